@@ -1,0 +1,8 @@
+"""The built-in backends."""
+
+from irtcmp.plugin import Backend, hookimpl
+
+
+@hookimpl
+def irtcmp_backends() -> list[type[Backend]]:
+    return []

@@ -1,0 +1,13 @@
+"""The option that the binary and graded families share."""
+
+from irtcmp.plugin import Family, Link
+
+
+class Linked(Family):
+    """A family with a choice between the logistic curve and the normal ogive."""
+
+    link: Link = "logit"
+
+    @property
+    def residual_sd(self) -> float:
+        return 1.0 if self.link == "probit" else super().residual_sd

@@ -1,0 +1,1 @@
+"""Conditional and marginal likelihoods, and what follows from them: scores and simulation."""

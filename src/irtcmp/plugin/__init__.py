@@ -1,0 +1,72 @@
+"""The one import that a plugin's author needs."""
+
+from irtcmp.data import MISSING, Responses
+from irtcmp.errors import InputError
+from irtcmp.fits.fit import Fit
+from irtcmp.kernels.ops import Link, Ops, Value
+from irtcmp.model.constraints import DECREASING, POSITIVE, REAL, UNIT, Interval
+from irtcmp.model.distributions import (
+    LKJ,
+    Beta,
+    Gamma,
+    HalfNormal,
+    LogNormal,
+    Normal,
+    StudentT,
+    Uniform,
+)
+from irtcmp.model.estimate import Estimate
+from irtcmp.model.family import Family, Parameter, Params
+from irtcmp.model.model import Model
+from irtcmp.model.structure import GENERAL, Groups, ItemNames, Items, Loading, Pattern, Structure
+from irtcmp.plugin.backend import Backend, Product
+from irtcmp.plugin.hooks import hookimpl
+from irtcmp.plugin.index import Index, IndexValue, PairTest, Test
+from irtcmp.plugin.rule import Candidate, Rule, Verdict
+from irtcmp.plugin.run import Run
+
+__all__ = [
+    "DECREASING",
+    "GENERAL",
+    "LKJ",
+    "MISSING",
+    "POSITIVE",
+    "REAL",
+    "UNIT",
+    "Backend",
+    "Beta",
+    "Candidate",
+    "Estimate",
+    "Family",
+    "Fit",
+    "Gamma",
+    "Groups",
+    "HalfNormal",
+    "Index",
+    "IndexValue",
+    "InputError",
+    "Interval",
+    "ItemNames",
+    "Items",
+    "Link",
+    "Loading",
+    "LogNormal",
+    "Model",
+    "Normal",
+    "Ops",
+    "PairTest",
+    "Parameter",
+    "Params",
+    "Pattern",
+    "Product",
+    "Responses",
+    "Rule",
+    "Run",
+    "Structure",
+    "StudentT",
+    "Test",
+    "Uniform",
+    "Value",
+    "Verdict",
+    "hookimpl",
+]

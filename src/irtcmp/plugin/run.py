@@ -1,0 +1,39 @@
+"""What the orchestrator lends to a backend or an index while it works."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def _silent(message: str, fraction: float | None = None) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Run:
+    """Results may depend on `seed`, and must not depend on `jobs`.
+
+    Attributes:
+        seed: For `numpy.random.default_rng` or `SeedSequence`.
+        jobs: The most threads to use.
+        progress: Call it about twice a second with what is going on and, if known, the fraction
+            done. It raises `KeyboardInterrupt` once the run has been stopped.
+    """
+
+    seed: int = 0
+    jobs: int = 1
+    progress: Callable[[str, float | None], None] = _silent
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+        """`function` of each task, in order, on up to `jobs` threads."""
+        if self.jobs == 1:
+            return [function(task) for task in tasks]
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            return list(pool.map(function, tasks))
+        finally:
+            pool.shutdown(cancel_futures=True)
