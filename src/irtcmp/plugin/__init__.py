@@ -20,9 +20,12 @@ from irtcmp.model.family import Family, Parameter, Params
 from irtcmp.model.model import Model
 from irtcmp.model.structure import GENERAL, Groups, ItemNames, Items, Loading, Pattern, Structure
 from irtcmp.plugin.backend import Backend, Product
+from irtcmp.plugin.differences import Difference, Drivers, difference, drivers
+from irtcmp.plugin.evaluation import evaluate
 from irtcmp.plugin.hooks import hookimpl
-from irtcmp.plugin.index import Index, IndexValue, PairTest, Test
-from irtcmp.plugin.rule import Candidate, Rule, Verdict
+from irtcmp.plugin.index import Focus, Index, IndexValue, PairTest, Test
+from irtcmp.plugin.pointwise import Block, PointwiseIndex, Sample, Terms
+from irtcmp.plugin.rule import Candidate, Rule, Verdict, verdict_of_tests
 from irtcmp.plugin.run import Run
 
 __all__ = [
@@ -35,10 +38,14 @@ __all__ = [
     "UNIT",
     "Backend",
     "Beta",
+    "Block",
     "Candidate",
+    "Difference",
+    "Drivers",
     "Estimate",
     "Family",
     "Fit",
+    "Focus",
     "Gamma",
     "Groups",
     "HalfNormal",
@@ -58,15 +65,22 @@ __all__ = [
     "Parameter",
     "Params",
     "Pattern",
+    "PointwiseIndex",
     "Product",
     "Responses",
     "Rule",
     "Run",
+    "Sample",
     "Structure",
     "StudentT",
+    "Terms",
     "Test",
     "Uniform",
     "Value",
     "Verdict",
+    "difference",
+    "drivers",
+    "evaluate",
     "hookimpl",
+    "verdict_of_tests",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from irtcmp.model.options import Plugin
-from irtcmp.plugin.index import Index, IndexValue
+from irtcmp.plugin.index import Index, IndexValue, Test
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,5 +30,37 @@ class Verdict:
 
 
 class Rule(Plugin):
+    """Picks at most one model. The order of the candidates must not matter."""
+
     @abstractmethod
     def decide(self, index: Index, candidates: Sequence[Candidate]) -> Verdict: ...
+
+
+def verdict_of_tests(index: Index, names: Sequence[str], tests: Sequence[Test]) -> Verdict:
+    """Of the models in `names`, the winner is the only one that loses no test."""
+    if not tests:
+        return Verdict(None, f"{index.label} applies to no pair of these models.")
+    beaten = {t.second if t.favours == t.first else t.first for t in tests if t.favours}
+    standing = sorted(set(names) - beaten)
+    if not standing:
+        return Verdict(None, f"{index.label} favours no model: each loses a test to another.")
+    if len(standing) > 1:
+        left = listed(standing)
+        return Verdict(None, f"{index.label} favours no one model: no test separates {left}.")
+    (winner,) = standing
+    own = [t for t in tests if winner in (t.first, t.second)]
+    outcomes = [
+        f"{_p(t.p_value)} against {t.second if t.first == winner else t.first}" for t in own
+    ]
+    caveat = " Read the notes on these tests." if any(t.note for t in own) else ""
+    reason = f"{index.label} favours {winner}, which loses no test ({'; '.join(sorted(outcomes))})."
+    return Verdict(winner, reason + caveat)
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names as in a sentence: a, b and c."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

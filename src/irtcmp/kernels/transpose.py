@@ -1,0 +1,39 @@
+"""Transpose a small square of a matrix in vector registers, which LLVM does not find by itself."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+TILE = 8
+
+
+@intrinsic
+def transpose_tile(_: Any, source: Any, i: Any, j: Any, target: Any, k: Any, m: Any) -> Any:
+    """target[k : k + TILE, m : m + TILE] = source[i : i + TILE, j : j + TILE].T, unchecked."""
+    if not (source.layout == target.layout == "C" and source.dtype == target.dtype):
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        vector = ir.VectorType(context.get_data_type(source.dtype), TILE)
+
+        def pointers(kind: Any, array: Any, row: Any, column: Any) -> list[Any]:
+            view = context.make_array(kind)(context, builder, array)
+            cells = [[builder.add(row, row.type(r)), column] for r in range(TILE)]
+            starts = [cgutils.get_item_pointer(context, builder, kind, view, c) for c in cells]
+            return [builder.bitcast(start, vector.as_pointer()) for start in starts]
+
+        # Interleaving the upper rows with the lower ones, log2(TILE) times, is a transposition.
+        half, mask = TILE // 2, ir.VectorType(ir.IntType(32), TILE)
+        masks = [mask([at + n // 2 + n % 2 * TILE for n in range(TILE)]) for at in (0, half)]
+        rows = [builder.load(pointer, align=1) for pointer in pointers(source, *args[:3])]
+        for _ in range(half.bit_length()):
+            rows = [
+                builder.shuffle_vector(a, b, x) for a, b in zip(rows, rows[half:]) for x in masks
+            ]
+        for row, pointer in zip(rows, pointers(target, *args[3:])):
+            builder.store(row, pointer, align=1)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
