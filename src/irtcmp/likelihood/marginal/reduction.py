@@ -1,0 +1,79 @@
+"""Split a model's integral into small ones, by its patterns of loadings and correlations.
+
+A factor that correlates with no other, and shares no item with another such factor, can be
+integrated out on its own, given the rest (Gibbons & Hedeker, 1992; Cai, 2010). Call it
+specific, and the rest primary.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irtcmp.model.model import Ints, Model
+
+MAX_PRIMARIES = 20
+
+
+class Cluster(NamedTuple):
+    """Items that are independent of all others, given the primaries.
+
+    Attributes:
+        specific: The factor that only these items load on, if there is one.
+        axis: The place in `primaries` of the only one that they load on, or None for several.
+    """
+
+    items: Ints
+    specific: int | None
+    axis: int | None
+
+
+class Reduction(NamedTuple):
+    """The factors to integrate jointly, and clusters that hold each item once."""
+
+    primaries: Ints
+    clusters: list[Cluster]
+
+
+def reduce_dimensions(model: Model) -> Reduction:
+    loads = model.loads
+    specifics = _specifics(model)
+    primaries = np.setdiff1d(np.arange(model.n_factors), specifics)
+
+    def axis(items: Ints) -> int | None:
+        spanned = np.flatnonzero(loads[np.ix_(items, primaries)].any(axis=0))
+        return None if len(spanned) > 1 else int(spanned.sum())
+
+    members = [np.flatnonzero(loads[:, q]) for q in specifics]
+    clusters = [Cluster(items, q, axis(items)) for q, items in zip(specifics, members)]
+    rest = np.flatnonzero(~loads[:, specifics].any(axis=1))
+    spans = loads[np.ix_(rest, primaries)]
+    homes = np.where(spans.sum(axis=1) > 1, -1, spans.argmax(axis=1))
+    clusters += [Cluster(rest[homes == k], None, axis(rest[homes == k])) for k in np.unique(homes)]
+    return Reduction(primaries, clusters)
+
+
+def too_large(model: Model) -> str | None:
+    """Why the traits cannot be integrated out, if they cannot."""
+    n = len(reduce_dimensions(model).primaries)
+    if n <= MAX_PRIMARIES:
+        return None
+    return (
+        f"{n} factors would have to be integrated jointly, and the limit is {MAX_PRIMARIES}; use "
+        "fewer, or make some of them uncorrelated specific factors that share no items"
+    )
+
+
+def _specifics(model: Model) -> list[int]:
+    """Chosen greedily, smallest first. At least one factor stays primary."""
+    loads, correlations = model.loads, model.correlations
+    correlated = {q for pair in (*correlations.pairs, *correlations.fixed) for q in pair}
+    chosen: list[int] = []
+    for q in np.argsort(loads.sum(axis=0), kind="stable").tolist():
+        if q not in correlated and not loads[:, q].all() and not loads[loads[:, q]][:, chosen].any():
+            chosen.append(q)
+    chosen = chosen[: model.n_factors - 1]
+    # A cluster that spans several primaries needs a whole grid at each of their points. For a
+    # single such cluster, one more primary is cheaper.
+    others = np.delete(loads, chosen, axis=1)
+    wide = [q for q in chosen if others[loads[:, q]].any(axis=0).sum() > 1]
+    return sorted(q for q in chosen if [q] != wide)
