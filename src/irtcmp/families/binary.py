@@ -20,6 +20,9 @@ class TwoPL(Linked):
     def log_probs(self, eta: Value, params: Params, ops: Ops) -> list[Value]:
         return ops.cumulative(eta, [params["intercept"]], self.link)
 
+    def intercept_form(self, params: Params) -> Params:
+        return {**params, "intercept": [params["intercept"]]}
+
 
 class OnePL(TwoPL):
     """One-parameter model: the 2PL with one common slope per factor."""

@@ -3,6 +3,7 @@
 from itertools import accumulate
 
 from irtcmp.families.link import Linked
+from irtcmp.kernels.ops import NUMPY
 from irtcmp.plugin import DECREASING, POSITIVE, LogNormal, Ops, Parameter, Params, Value
 
 
@@ -37,7 +38,13 @@ class GradedRatingScale(Linked):
         return [Parameter("location"), gap]
 
     def log_probs(self, eta: Value, params: Params, ops: Ops) -> list[Value]:
+        return ops.cumulative(eta, self._intercepts(params, ops), self.link)
+
+    def intercept_form(self, params: Params) -> Params:
+        return {"intercept": self._intercepts(params, NUMPY)}
+
+    def _intercepts(self, params: Params, ops: Ops) -> list[Value]:
         thresholds = [0.0, *accumulate(params["gap"])]
         centre = sum(thresholds) / len(thresholds) - params["location"]
         scale = ops.abs(params["slope"]) if self.scaled else 1.0
-        return ops.cumulative(eta, [scale * (centre - t) for t in thresholds], self.link)
+        return [scale * (centre - t) for t in thresholds]

@@ -1,6 +1,6 @@
-"""The option that the binary and graded families share."""
+"""What the binary and graded families share."""
 
-from irtcmp.plugin import Family, Link
+from irtcmp.plugin import Family, Link, Params, Value
 
 
 class Linked(Family):
@@ -11,3 +11,6 @@ class Linked(Family):
     @property
     def residual_sd(self) -> float:
         return 1.0 if self.link == "probit" else super().residual_sd
+
+    def boundaries(self, params: Params) -> list[Value]:
+        return [-intercept for intercept in self.intercept_form(params)["intercept"]]

@@ -1,5 +1,7 @@
 """The family for categories without a known order."""
 
+from itertools import pairwise
+
 from irtcmp.plugin import Family, Normal, Ops, Parameter, Params, Value
 
 
@@ -17,6 +19,14 @@ class Nominal(Family):
         return [score, Parameter("intercept", top)]
 
     def log_probs(self, eta: Value, params: Params, ops: Ops) -> list[Value]:
-        intercepts = [0.0, *params["intercept"]]
-        scores = [0.0, *params["score"], len(intercepts) - 1.0]
-        return ops.log_softmax([score * eta + d for score, d in zip(scores, intercepts)])
+        return ops.log_softmax([score * eta + d for score, d in _lines(params)])
+
+    def boundaries(self, params: Params) -> list[Value]:
+        """Where neighbouring categories are equally likely."""
+        return [(c - d) / (t - s) for (s, c), (t, d) in pairwise(_lines(params))]
+
+
+def _lines(params: Params) -> list[tuple[Value, Value]]:
+    """Each category's score and intercept."""
+    intercepts = [0.0, *params["intercept"]]
+    return list(zip([0.0, *params["score"], len(intercepts) - 1.0], intercepts))

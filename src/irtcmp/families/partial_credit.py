@@ -1,6 +1,7 @@
 """Adjacent-category families."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 from irtcmp.plugin import Family, Normal, Ops, Parameter, Params, Value
 
@@ -17,8 +18,15 @@ class GeneralizedPartialCredit(Family):
         return [Parameter("location"), Parameter("step", n_categories - 2, prior=Normal(sd=10))]
 
     def log_probs(self, eta: Value, params: Params, ops: Ops) -> list[Value]:
-        steps = [*params["step"], -sum(params["step"])]
-        return ops.adjacent(eta, [params["location"] + step for step in steps])
+        return ops.adjacent(eta, self.boundaries(params))
+
+    def boundaries(self, params: Params) -> list[Value]:
+        """Where neighbouring categories are equally likely."""
+        return [params["location"] + step for step in [*params["step"], -sum(params["step"])]]
+
+    def intercept_form(self, params: Params) -> Params:
+        """P(k) is proportional to exp(k eta + intercept[k])."""
+        return {"intercept": [-total for total in accumulate(self.boundaries(params))]}
 
 
 class PartialCredit(GeneralizedPartialCredit):

@@ -85,7 +85,7 @@ class Fit:
         """The draws of slopes, correlations and traits as reported: rotated, if exploratory."""
         from irtcmp.fits.solution import solve
 
-        return solve(self)
+        return solve(self.model, self.estimate.values)
 
     def parameters(self, errors: bool = True) -> DataFrame:
         """A row per `parameter`. Draws add `mcse`, its 95% `half_width`, `rhat` and `ess`."""

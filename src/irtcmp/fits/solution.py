@@ -1,17 +1,11 @@
 """The factors as they are reported: an exploratory model's rotated, any other's as fitted."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irtcmp.model.model import Floats, Model
-
-if TYPE_CHECKING:
-    from irtcmp.fits.fit import Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +27,25 @@ class Solution:
         return theta if self.turn is None else self.turn.mT.astype(theta.dtype) @ theta
 
 
-def solve(fit: Fit) -> Solution:
-    values = fit.estimate.values
-    return Solution(fit.model.slopes(values), fit.model.correlation(values))
+def solve(model: Model, values: Floats) -> Solution:
+    """Each set of values is rotated for itself, so that the correlations vary with them too."""
+    slopes = model.slopes(values)
+    if model.rotation is None:
+        return Solution(slopes, model.correlation(values))
+    loadings = slopes / latent_sds(model, values)[..., None]
+    turn = model.rotation(loadings.reshape(-1, model.n_items, model.n_factors))
+    turn = turn.reshape(*values.shape[:-1], model.n_factors, model.n_factors)
+    return Solution(slopes @ np.linalg.inv(turn).mT, (turn.mT @ turn).round(12) + 0.0, turn)
+
+
+def latent_sds(model: Model, values: Floats) -> Floats:
+    """(..., item) SDs of the continuous responses behind the items: predictor plus residual."""
+    slopes = model.slopes(values)
+    residual = np.array([kind.family.residual_sd for kind in model.item_types])[model.type_of]
+    return np.sqrt((slopes @ model.covariance(values) * slopes).sum(axis=-1) + residual**2)
+
+
+def standardised(model: Model, values: Floats, solution: Solution) -> Floats:
+    """(..., item, factor) loadings, for traits and continuous responses of unit variance."""
+    scale = model.trait_sds(values)[..., None, :] / latent_sds(model, values)[..., None]
+    return solution.slope * scale

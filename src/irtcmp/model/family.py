@@ -72,6 +72,17 @@ class Family(Plugin):
         """The SD of an item's latent residual, to standardise loadings: 1.702 for a logit."""
         return 1.702
 
+    def intercept_form(self, params: Params) -> Params:
+        """An item's parameters as they are reported beside its slopes. By default, as declared."""
+        return params
+
+    def boundaries(self, params: Params) -> Sequence[Value] | None:
+        """The predictor at each boundary between categories, for difficulties and thresholds.
+
+        By default they are searched for, as the points where P(y >= k) is one half.
+        """
+        return None
+
 
 @dataclass(frozen=True)
 class ItemType:

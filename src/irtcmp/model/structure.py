@@ -19,7 +19,8 @@ Loading: TypeAlias = float | str | None
 Rotation: TypeAlias = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 """Orthogonal standardised loadings A -> T with unit columns.
 
-The rotated loadings are A inv(T)', the traits theta T, and their correlations T'T.
+The rotated loadings are A inv(T)', the traits theta T, and their correlations T'T. A is a
+(matrix, item, factor) stack of similar matrices, such as aligned draws, and each gets its own T.
 """
 
 
