@@ -1,8 +1,24 @@
 """The built-in indices."""
 
+from irtcmp.indices.arrays import criteria
+from irtcmp.indices.lrt import LikelihoodRatio
+from irtcmp.indices.penalised import AIC, BIC, HQ, SABIC
+from irtcmp.indices.predictive import DIC, LOO, LPML, WAIC
 from irtcmp.plugin import Index, hookimpl
+
+__all__ = ["criteria", "irtcmp_indices"]
 
 
 @hookimpl
 def irtcmp_indices() -> list[type[Index]]:
-    return []
+    return [
+        DIC,
+        WAIC,
+        LPML,
+        LOO,
+        AIC,
+        BIC,
+        SABIC,
+        HQ,
+        LikelihoodRatio,
+    ]

@@ -1,0 +1,116 @@
+"""Indices of a posterior's predictive accuracy. Equations are those of Fujimoto & Falk (2024)."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irtcmp.indices.psis import k_threshold, leave_one_out
+from irtcmp.plugin import Block, Focus, IndexValue, PointwiseIndex, Sample, Terms
+
+_ALL_FOCI: tuple[Focus, ...] = ("conditional", "integrated", "marginal")
+_STEADINESS = {"conditional": 0, "marginal": 1, "integrated": 2}
+_HIGH_K = 0.7
+_MOST_HIGH_K = 0.05  # The share of units. A few among thousands move a total very little.
+
+
+class DIC(PointwiseIndex):
+    """Deviance information criterion: twice the mean deviance, less that at the posterior mean."""
+
+    kind = "dic"
+    threshold: ClassVar[float | None] = 10.0
+
+    @property
+    def priority(self) -> int:
+        return 0  # It favours nested models even where they are false.
+
+    def pointwise(self, block: Block) -> Terms:
+        mean = block.moments.mean
+        return Terms(-2 * mean.value, -2 * mean.influence)
+
+    def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
+        assert sample.plug_in is not None
+        at_mean = sample.plug_in()
+        assert terms.influence is not None and at_mean.influence is not None
+        result = sample.total(
+            Terms(2 * (terms.value + at_mean.value), 2 * (terms.influence + at_mean.influence))
+        )
+        n_effective = result.value / 2 + float(at_mean.value.sum())
+        details = {**result.details, "mean_deviance": result.value - n_effective}
+        return replace(result, n_effective=n_effective, details=details)
+
+
+class _Penalised(PointwiseIndex):
+    """An estimate of the expected log predictive density: `extra["lpd"]`, less a penalty."""
+
+    rank: ClassVar[int]
+
+    @property
+    def priority(self) -> int:
+        return 3 + 3 * self.rank + _STEADINESS[self.focus]
+
+    def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
+        result = sample.total(terms)
+        elpd = result.value if self.scale == "log" else -result.value / 2
+        return replace(result, n_effective=float(terms.extra["lpd"].sum()) - elpd)
+
+
+class WAIC(_Penalised):
+    """Watanabe-Akaike information criterion: -2 sum(log E p - var log p)."""
+
+    kind = "waic"
+    rank = 1
+
+    def pointwise(self, block: Block) -> Terms:
+        fit, penalty = block.moments.log_mean, block.moments.variance
+        return Terms(
+            -2 * (fit.value - penalty.value),
+            -2 * (fit.influence - penalty.influence),
+            {"lpd": fit.value},
+        )
+
+
+class LPML(_Penalised):
+    """Log pseudo-marginal likelihood: leave-one-out by raw importance sampling."""
+
+    kind = "lpml"
+    scale = "log"
+    threshold: ClassVar[float | None] = 10.0
+    foci = _ALL_FOCI
+    rank = 0
+
+    def pointwise(self, block: Block) -> Terms:
+        return Terms(*block.moments.log_harmonic_mean, {"lpd": block.moments.log_mean.value})
+
+
+class LOO(_Penalised):
+    """Leave-one-out cross-validation by Pareto-smoothed importance sampling."""
+
+    kind = "loo"
+    scale = "log"
+    foci = _ALL_FOCI
+    rank = 2
+
+    def pointwise(self, block: Block, r_eff: ArrayLike = 1.0) -> Terms:
+        # Smoothing moves a few weights a little, so the raw ratios' influence serves.
+        raw, influence = block.moments.log_harmonic_mean
+        elpd, k = leave_one_out(block.log_lik, raw, r_eff)
+        return Terms(elpd, influence, {"lpd": block.moments.log_mean.value, "k": k})
+
+    def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
+        result, k = super().summarise(terms, sample), terms.extra["k"]
+        threshold, share = k_threshold(sample.n_draws), np.mean(k > _HIGH_K)
+        problem = (
+            f"Pareto k exceeds {_HIGH_K} for {share:.0%} of the {self.unit}s, so importance "
+            f"sampling cannot stand in for leaving a {self.unit} out."
+        )
+        if self.focus == "conditional":
+            problem += " Try {kind: loo, focus: integrated}."
+        counts = {"k_threshold": threshold, "n_high_k": int((k > threshold).sum())}
+        return replace(
+            result,
+            pareto_k=k,
+            problem=problem if share > _MOST_HIGH_K else None,
+            details={**result.details, **counts},
+        )

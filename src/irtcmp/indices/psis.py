@@ -1,0 +1,117 @@
+"""Pareto-smoothed importance sampling (Vehtari, Simpson, Gelman, Yao & Gabry, 2024)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irtcmp.kernels import vmath
+from irtcmp.kernels.jit import simd
+from irtcmp.model.model import Floats, Ints
+
+_SHORTEST_TAIL = 5
+
+
+def k_threshold(n_draws: int) -> float:
+    """The Pareto shape above which that many draws give no reliable estimate."""
+    return min(1 - 1 / math.log10(n_draws), 0.7)
+
+
+def leave_one_out(log_lik: Any, raw: Floats, r_eff: ArrayLike = 1.0) -> tuple[Floats, Floats]:
+    """Each unit's elpd and Pareto k, from (unit, draw) and the estimates without smoothing.
+
+    Where no tail can be fitted, the raw estimate stays and k is infinite.
+    """
+    n_units, n = log_lik.shape
+    lengths = np.ceil(np.minimum(n / 5, 3 * np.sqrt(n / np.full(n_units, r_eff)))).astype(np.intp)
+    longest = lengths.max()
+    lowest = np.sort(np.partition(log_lik, longest, axis=1)[:, : longest + 1], axis=1)
+    elpd, k = raw.copy(), np.full(n_units, np.inf)
+    _smooth(log_lik, lowest, lengths, elpd, k)
+    return elpd, k
+
+
+@simd
+def _smooth(log_lik: Any, lowest: Any, lengths: Ints, elpd: Floats, shapes: Floats) -> None:
+    """The largest ratios 1 / p, scaled to end at 1, give way to quantiles of the fitted tail."""
+    n = log_lik.shape[1]
+    ratios, excess = np.empty(lowest.shape[1]), np.empty(lowest.shape[1])
+    exponentials, m = np.empty(lowest.shape[1]), 0
+    for u in range(len(lowest)):
+        row, tail = log_lik[u], lowest[u]
+        if m != lengths[u]:
+            m = lengths[u]
+            for i in range(m):
+                exponentials[i] = -math.log((i + 0.5) / m)
+        low, edge = tail[0], tail[m]
+        if tail[m - 1] == low:
+            n_equal = 0
+            for s in range(n):
+                n_equal += row[s] == low
+            if n_equal == n:  # A constant: its estimate is exact.
+                shapes[u] = 0.0
+            continue
+        if m < _SHORTEST_TAIL:
+            continue
+        cutoff = math.exp(np.float64(low) - edge)
+        for i in range(m):
+            ratios[i] = vmath.exp(np.float64(low) - tail[i])
+            excess[i] = ratios[i] - cutoff
+        k, sigma = _fit_pareto(excess[:m])
+
+        weights, gains, raw = 0.0, float(n - m), 0.0
+        for i in range(m):
+            weight = cutoff + sigma / k * (vmath.exp(k * exponentials[i]) - 1.0)
+            weight = vmath.where(weight > 1.0, 1.0, weight)
+            weights += weight
+            gains += weight / ratios[i]
+            raw += ratios[i]
+        everything = n * math.exp(low - elpd[u])
+        body = everything - raw
+        if body + weights < 0.1 * everything:  # That difference has lost too many digits.
+            body = (n - m) * cutoff
+            for s in range(n):
+                body += math.exp(np.float64(low) - max(row[s], edge)) - cutoff
+        smoothed = low + math.log(gains / (body + weights))
+        if math.isfinite(smoothed) and math.isfinite(k):
+            elpd[u], shapes[u] = smoothed, k
+
+
+@simd
+def _fit_pareto(x: Floats) -> tuple[float, float]:
+    """Shape and scale by Zhang & Stephens (2009), for decreasing x; the shape is shrunk to 0.5."""
+    n = len(x)
+    size, quartile = 30 + int(math.sqrt(n)), x[n - int(n / 4 + 0.5)]
+    if not quartile > 1e-290:
+        return math.inf, math.nan
+    work = np.zeros((3, size))
+    grid, profile, product = work[0], work[1], work[2]
+    for g in range(size):
+        grid[g] = 1 / x[0] + (1 - np.sqrt(size / (g + 0.5))) / (3 * quartile)
+
+    # A sum of logs is the log of a product: take as many factors at a time as cannot overflow.
+    step = max(1, int(700 / math.log(max(1 - grid[0] * x[0], 10.0))))
+    for start in range(0, n, min(step, 100)):
+        some = x[start : start + min(step, 100)]
+        for g in range(size):
+            factors, theta = 1.0, grid[g]
+            for i in range(len(some)):
+                factors *= 1 - theta * some[i]
+            product[g] = factors
+        for g in range(size):
+            profile[g] += vmath.log(product[g]) / n
+    for g in range(size):
+        profile[g] = n * (vmath.log(-grid[g] / profile[g]) - profile[g])
+    best = -math.inf
+    for g in range(size):
+        best = max(best, profile[g])
+    theta = total = k = 0.0
+    for g in range(size):
+        weight = vmath.exp(profile[g] - best)
+        theta += weight * grid[g]
+        total += weight
+    theta /= total
+    for i in range(n):
+        k += vmath.log(1 - theta * x[i]) / n
+    return (n * k + 5) / (n + 10), -k / theta
