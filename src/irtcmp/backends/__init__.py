@@ -1,8 +1,9 @@
 """The built-in backends."""
 
+from irtcmp.backends.pymc import PyMC
 from irtcmp.plugin import Backend, hookimpl
 
 
 @hookimpl
 def irtcmp_backends() -> list[type[Backend]]:
-    return []
+    return [PyMC]
