@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
+from irtcmp.model.model import Floats
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -22,11 +24,13 @@ class Run:
         jobs: The most threads to use.
         progress: Call it about twice a second with what is going on and, if known, the fraction
             done. It raises `KeyboardInterrupt` once the run has been stopped.
+        start: Values of the model's free parameters for a maximiser to begin from, if not its own.
     """
 
     seed: int = 0
     jobs: int = 1
     progress: Callable[[str, float | None], None] = _silent
+    start: Floats | None = None
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
         """`function` of each task, in order, on up to `jobs` threads."""
