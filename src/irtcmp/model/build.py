@@ -9,6 +9,7 @@ from irtcmp.data import Responses
 from irtcmp.errors import InputError
 from irtcmp.model.constraints import POSITIVE
 from irtcmp.model.family import Family, ItemType, Parameter
+from irtcmp.model.family_check import check_item_type, checked_parameters
 from irtcmp.model.keying import item_keys
 from irtcmp.model.layout import Layout
 from irtcmp.model.loadings import Slopes, pattern_cells, resolve_correlations, resolve_slopes
@@ -39,7 +40,7 @@ def build_model(
 
     categories, turned, kept = [], [], []
     for j, (labels, scale) in enumerate(zip(responses.categories, responses.scales)):
-        shares = any(p.shared for p in families[j].parameters(len(scale)))
+        shares = any(p.shared for p in checked_parameters(families[j], len(scale)))
         categories.append(scale if shares else labels)
         if against[j, first[j]] and (shares or families[j].slopes != "free"):
             categories[j], keys[j] = categories[j][::-1], -keys[j]
@@ -158,6 +159,7 @@ def _add_items(layout: Layout, kind: ItemType, items: Sequence[str]) -> Ints:
     """(item, element) positions of the family's parameters, for the items of one type."""
     if reason := kind.family.unsupported(kind.n_categories):
         raise InputError(f"item {items[0]!r} has {kind.n_categories} categories, but {reason}")
+    check_item_type(kind)
     columns = [np.empty((len(items), 0), dtype=np.intp)]
     for parameter in kind.parameters:
         owners = [f"{kind.n_categories}-point scale"] if parameter.shared else items
