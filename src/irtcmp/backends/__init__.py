@@ -1,9 +1,10 @@
 """The built-in backends."""
 
+from irtcmp.backends.gibbs import Gibbs
 from irtcmp.backends.pymc import PyMC
 from irtcmp.plugin import Backend, hookimpl
 
 
 @hookimpl
 def irtcmp_backends() -> list[type[Backend]]:
-    return [PyMC]
+    return [Gibbs, PyMC]

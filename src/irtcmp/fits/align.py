@@ -39,25 +39,12 @@ def align(model: Model, estimate: Estimate) -> Estimate:
 
 def _reflectable(model: Model, bounded: bool) -> list[list[int]]:
     """Groups of factors that change sign together: a tied slope or fixed correlation joins them."""
-    positions = [set(column.tolist()) - {FIXED} for column in model.slope_index.T]
-    pinned = {k for index in model.item_index for k in index.tolist()}
-    for block in model.blocks:
-        if bounded and block.support != REAL:
-            pinned.update(block.index.ravel().tolist())
-    groups: list[list[int]] = []
-    for i in range(model.n_factors):
-        joined = [
-            group
-            for group in groups
-            if any(positions[i] & positions[k] or (i, k) in model.correlations.fixed for k in group)
-        ]
-        groups = [group for group in groups if group not in joined]
-        groups.append([*(k for group in joined for k in group), i])
-    return [
-        group
-        for group in groups
-        if not any(positions[q] & pinned or model.slope_fixed[:, q].any() for q in group)
-    ]
+    pinned = [*model.item_index]
+    pinned += [block.index.ravel() for block in model.blocks if bounded and block.support != REAL]
+    stuck = (np.isin(model.slope_index, np.concatenate(pinned)) | (model.slope_fixed != 0)).any(0)
+    fixed = model.correlations.matrix(np.zeros(len(model.correlations.pairs))) != 0
+    groups = np.unique(np.linalg.matrix_power(model.tied_factors | fixed, model.n_factors), axis=0)
+    return [np.flatnonzero(group).tolist() for group in groups if not stuck[group].any()]
 
 
 def _direction(slopes: Floats) -> Floats:

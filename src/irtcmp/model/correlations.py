@@ -22,6 +22,11 @@ class Correlations:
     pairs: tuple[tuple[int, int], ...]
     fixed: Mapping[tuple[int, int], float]
 
+    @property
+    def joined(self) -> NDArray[np.bool_]:
+        """(factor, factor). Whether a path of free or non-zero correlations leads between them."""
+        return np.linalg.matrix_power(self.matrix(np.ones(len(self.pairs))) != 0, self.n_factors)
+
     def constrain(
         self, free: Sequence[Value], ops: Ops
     ) -> tuple[list[Value], list[list[Value]], Value]:

@@ -125,6 +125,14 @@ class Model:
         """(item, factor). Whether the slope is anything but a fixed zero."""
         return (self.slope_index != FIXED) | (self.slope_fixed != 0)
 
+    @cached_property
+    def tied_factors(self) -> NDArray[np.bool_]:
+        """(factor, factor). Whether a path of shared slopes leads between them."""
+        has = np.zeros((self.n_factors, self.n_free + 1), dtype=bool)
+        has[np.arange(self.n_factors), self.slope_index] = True
+        direct = has[:, :FIXED] @ has[:, :FIXED].T | np.eye(self.n_factors, dtype=bool)
+        return np.linalg.matrix_power(direct, self.n_factors)
+
     def item_type(self, item: int) -> ItemType:
         return self.item_types[self.type_of[item]]
 

@@ -1,0 +1,107 @@
+"""Coordinates in which each person's traits, and each item's parameters, have unit curvature."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irtcmp.backends.gibbs.posterior import Posterior, Singles, State, gradient
+from irtcmp.model.model import FIXED, Floats, Ints, Model
+
+_NUDGE = 0.01
+_LEAST_CURVATURE = 0.5
+_POOLING = 0.3  # The share of the mean curvature in each person's, which few states estimate.
+_ITEM_SPEED = 1.5  # Item parameters have further to go than their curvature suggests.
+
+
+class Metric(NamedTuple):
+    """Sparse matrices C with C C' = 1 / curvature, as (row, column) entries and their weights.
+
+    Every person has the same entries, and weights of their own.
+    """
+
+    item_entries: Ints
+    item_weights: Floats
+    trait_entries: Ints
+    trait_weights: Singles
+
+
+class Curvature:
+    """Averages the log posterior's second derivatives over the states that it is shown.
+
+    Given all else, persons are independent, and so are items. One nudge to the same coordinate
+    of them all therefore gives a column of every block, from a single gradient.
+    """
+
+    def __init__(self, model: Model, posterior: Posterior, size: int) -> None:
+        self._posterior = posterior
+        self._groups = _independent_blocks(model, size)
+        self._count = 0
+        self._sums: list[Floats] = []
+
+    def observe(self, state: State) -> None:
+        gradient(self._posterior, state)
+        d_u, d_z = state.d_u.copy(), state.d_z.copy()
+        seen = [np.array([d_z - self._nudged(state, state.z, q).d_z for q in range(len(d_z))])]
+        for blocks in self._groups:
+            real = blocks != FIXED
+            changes = [d_u - self._nudged(state, state.u, row[row != FIXED]).d_u for row in blocks]
+            seen.append(np.array(changes)[:, blocks] * real * real[:, None])
+        self._sums = [a + b for a, b in zip(self._sums, seen)] if self._count else seen
+        self._count += 1
+
+    def take_metric(self) -> Metric:
+        """The metric for the states seen so far, which are then forgotten."""
+        persons, *others = (total / (_NUDGE * self._count) for total in self._sums)
+        self._count = 0
+        pooled = persons + _POOLING * (persons.mean(axis=2, keepdims=True) - persons)
+        traits, *groups = map(_inverse_root, [pooled, *others])
+        entries, weights = [], []
+        for blocks, root in zip(self._groups, groups):
+            row, column, block = np.nonzero(root * (blocks != FIXED) * (blocks != FIXED)[:, None])
+            entries.append(np.column_stack([blocks[row, block], blocks[column, block]]))
+            weights.append(root[row, column, block])
+        used = traits.any(axis=2)
+        return Metric(
+            np.concatenate(entries),
+            _ITEM_SPEED * np.concatenate(weights),
+            np.ascontiguousarray(np.argwhere(used)),
+            traits[used].astype(np.float32),
+        )
+
+    def _nudged(self, state: State, position: np.ndarray, where: int | Ints) -> State:
+        before = position[where].copy()
+        position[where] += _NUDGE
+        gradient(self._posterior, state)
+        position[where] = before
+        return state
+
+
+def _independent_blocks(model: Model, size: int) -> list[Ints]:
+    """(coordinate, block) positions, padded with `FIXED`: each item's own, then all the rest."""
+    touched = [
+        sorted({*index.tolist(), *slopes.tolist()} - {FIXED})
+        for index, slopes in zip(model.item_index, model.slope_index)
+    ]
+    users = np.bincount([k for positions in touched for k in positions], minlength=size)
+    own = [[k for k in positions if users[k] == 1] for positions in touched]
+    width = max(map(len, own))
+    items = np.array([positions + [FIXED] * (width - len(positions)) for positions in own]).T
+    return [blocks for blocks in (items, np.flatnonzero(users != 1)[:, None]) if blocks.size]
+
+
+def _inverse_root(curvature: Floats) -> Floats:
+    """The lower Cholesky factors of the inverses of (row, column, block) matrices.
+
+    Elimination runs from the last coordinate, so specific factors cause no fill-in. Pivots have
+    a floor, since a posterior need not be log-concave.
+    """
+    rest = 0.5 * (curvature + curvature.swapaxes(0, 1))
+    floors = np.maximum(0.02 * np.abs(np.einsum("kkb->kb", rest)), _LEAST_CURVATURE)
+    root, pulls = np.zeros_like(rest), np.zeros_like(rest)
+    for k in reversed(range(len(rest))):
+        pivot = np.maximum(np.abs(rest[k, k]), floors[k])
+        root[k, k], pulls[k, :k] = pivot**-0.5, rest[k, :k] / pivot
+        rest[:k, :k] -= pulls[k, :k] * rest[k, :k, None]
+    for k in range(len(rest)):
+        root[k, :k] = -np.einsum("mb,mcb->cb", pulls[k, :k], root[:k, :k])
+    return root

@@ -1,0 +1,201 @@
+"""The joint posterior of item parameters and traits, and its gradient.
+
+The sampler's position is `u`, the unconstrained item parameters, and `z`, the standardised traits:
+theta = L z, where L is the Cholesky factor of their covariance. Traits are float32, with persons
+on the inner axis so that every loop over them fills vector registers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irtcmp.data import MISSING
+from irtcmp.kernels import calls, tape
+from irtcmp.kernels.jit import jit, simd
+from irtcmp.likelihood.items import Items, compile_items
+from irtcmp.model.model import FIXED, Floats, Ints
+from irtcmp.model.transform import Transform
+
+Singles = NDArray[np.float32]
+
+_LANES = 16  # An item's responses are padded to a multiple, so no kernel ends in a scalar loop.
+_SPARSE = 0.5  # An item answered by a smaller share of persons lists them instead of masking.
+
+
+class Posterior(NamedTuple):
+    """What all chains share.
+
+    An item's `persons` are empty if its `y` runs over everybody. `covaries` is (factor, factor):
+    whether two are joined by a path of correlations, without which their entry of L is zero.
+    """
+
+    items: Items
+    tape: tape.Tape
+    y_start: Ints
+    y: NDArray[np.int8]
+    person_start: Ints
+    persons: NDArray[np.uint32]
+    ones: Singles
+    covaries: NDArray[np.bool_]
+
+
+class State(NamedTuple):
+    """One chain's position, and what follows from it.
+
+    `point` holds the tape's outputs: the parameters' values, the lower triangle of L by rows, the
+    log prior and the log Jacobian. `d_x` is the log posterior's gradient by `x`.
+    """
+
+    u: Floats
+    z: Singles
+    point: Floats
+    theta: Singles
+    d_u: Floats
+    d_z: Singles
+    d_point: Floats
+    d_theta: Singles
+    memory: Floats
+    by_response: Singles
+    by_parameter: Floats
+
+
+def make_posterior(transform: Transform, y: NDArray[np.int8]) -> Posterior:
+    persons = [np.flatnonzero(row != MISSING) for row in y]
+    persons = [who if 0 < len(who) < _SPARSE * y.shape[1] else who[:0] for who in persons]
+    rows = [row[who] if len(who) else row for row, who in zip(y, persons)]
+    rows = [np.append(row, np.full(-len(row) % _LANES, MISSING, np.int8)) for row in rows]
+    return Posterior(
+        items=compile_items(transform.model, np.float32),
+        tape=transform.tape,
+        y_start=np.cumsum([0, *map(len, rows)]),
+        y=np.concatenate(rows),
+        person_start=np.cumsum([0, *map(len, persons)]),
+        persons=np.concatenate(persons).astype(np.uint32),
+        ones=np.ones(max(map(len, rows)), np.float32),
+        covaries=transform.model.correlations.joined,
+    )
+
+
+def make_state(posterior: Posterior, u: Floats, z: Singles) -> State:
+    point = np.zeros(len(posterior.tape.outputs))
+    vectors = (u, z, point, z)
+    widest = np.diff(posterior.items.parameter_start).max()
+    return State(
+        *(x.copy() for x in vectors),
+        *(np.zeros_like(x) for x in vectors),
+        posterior.tape.memory.copy(),
+        np.zeros((2, len(posterior.ones)), np.float32),
+        np.zeros((2, widest)),
+    )
+
+
+@jit
+def cholesky_place(n_unconstrained: int, row: int, column: int) -> int:
+    """Where an entry of L lies in `State.point`."""
+    return n_unconstrained + row * (row + 1) // 2 + column
+
+
+@simd
+def sum_of_squares(x: Singles) -> float:
+    total = 0.0
+    for q in range(len(x)):
+        for i in range(x.shape[1]):
+            total += np.float64(x[q, i]) ** 2
+    return total
+
+
+@simd
+def refresh(posterior: Posterior, state: State) -> None:
+    """Bring `point` and `theta` up to date with the position."""
+    z, theta = state.z, state.theta
+    tape.forward(posterior.tape, state.memory, state.u, state.point)
+    for q in range(len(z)):
+        for k in range(q, -1, -1):
+            weight = np.float32(state.point[cholesky_place(len(state.u), q, k)])
+            if k == q:
+                for i in range(z.shape[1]):
+                    theta[q, i] = weight * z[q, i]
+            elif posterior.covaries[q, k]:
+                for i in range(z.shape[1]):
+                    theta[q, i] += weight * z[k, i]
+
+
+@jit
+def log_prior(state: State) -> float:
+    """After `refresh`: the log posterior, but for the likelihood."""
+    return state.point[-2] + state.point[-1] - 0.5 * sum_of_squares(state.z)
+
+
+@jit
+def slope_of(items: Items, point: Floats, loading: int) -> float:
+    position = items.slope_index[loading]
+    return items.slope_fixed[loading] if position == FIXED else point[position]
+
+
+@simd
+def likelihood(posterior: Posterior, state: State, differentiate: bool) -> float:
+    """After `refresh`: return the log-likelihood, or add its gradient to `d_point`, `d_theta`."""
+    items, theta, d_theta = posterior.items, state.theta, state.d_theta
+    eta, out = state.by_response[0], state.by_response[1]
+    p, d_p = state.by_parameter[0], state.by_parameter[1]
+    n_persons, total = theta.shape[1], 0.0
+    for j in range(len(items.value)):
+        y = posterior.y[posterior.y_start[j] : posterior.y_start[j + 1]]
+        persons = posterior.persons[posterior.person_start[j] : posterior.person_start[j + 1]]
+        places = items.parameter_index[items.parameter_start[j] : items.parameter_start[j + 1]]
+        for k in range(len(places)):
+            p[k], d_p[k] = state.point[places[k]], 0.0
+        for i in range(len(y)):
+            eta[i] = 0
+        for loading in range(items.loading_start[j], items.loading_start[j + 1]):
+            q, slope = items.factor[loading], np.float32(slope_of(items, state.point, loading))
+            for i in range(len(persons)):
+                eta[i] += slope * theta[q, persons[i]]
+            for i in range(0 if len(persons) else n_persons):
+                eta[i] += slope * theta[q, i]
+
+        if not differentiate:
+            calls.value(items.value[j], eta[: len(y)], y, p, out)
+            for i in range(len(y)):
+                total += out[i]
+            continue
+
+        calls.gradient(items.gradient[j], eta[: len(y)], y, posterior.ones, p, out, d_p)
+        for k in range(len(places)):
+            state.d_point[places[k]] += d_p[k]
+        for loading in range(items.loading_start[j], items.loading_start[j + 1]):
+            q, slope = items.factor[loading], np.float32(slope_of(items, state.point, loading))
+            d_slope = np.float32(0)
+            for i in range(len(persons)):
+                d_slope += out[i] * theta[q, persons[i]]
+                d_theta[q, persons[i]] += slope * out[i]
+            for i in range(0 if len(persons) else n_persons):
+                d_slope += out[i] * theta[q, i]
+                d_theta[q, i] += slope * out[i]
+            if items.slope_index[loading] != FIXED:
+                state.d_point[items.slope_index[loading]] += d_slope
+    return total
+
+
+@simd
+def gradient(posterior: Posterior, state: State) -> None:
+    """Fill `d_u` and `d_z` for the current position."""
+    z, d_z, d_theta, d_point = state.z, state.d_z, state.d_theta, state.d_point
+    refresh(posterior, state)
+    for k in range(len(d_point)):
+        d_point[k] = k >= len(d_point) - 2
+    for q in range(len(z)):
+        for i in range(z.shape[1]):
+            d_theta[q, i], d_z[q, i] = 0, -z[q, i]
+    likelihood(posterior, state, np.bool_(True))
+    for q in range(len(z)):
+        for k in range(q + 1):
+            place = cholesky_place(len(state.u), q, k)
+            if posterior.covaries[q, k]:
+                weight, d_weight = np.float32(state.point[place]), np.float32(0)
+                for i in range(z.shape[1]):
+                    d_weight += d_theta[q, i] * z[k, i]
+                    d_z[k, i] += weight * d_theta[q, i]
+                d_point[place] = d_weight
+    tape.backward(posterior.tape, state.memory, d_point, state.d_u)

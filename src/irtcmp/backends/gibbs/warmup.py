@@ -1,0 +1,78 @@
+"""Start a chain and tune it. Nothing adapts after this."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from irtcmp.backends.gibbs.chain import Chain, Sampler
+from irtcmp.backends.gibbs.conjugate import conjugate_draws
+from irtcmp.backends.gibbs.hamiltonian import Tuning
+from irtcmp.backends.gibbs.metric import Curvature, Metric
+from irtcmp.backends.gibbs.posterior import Posterior, State, gradient, make_state
+from irtcmp.model.model import Floats, Model
+
+_SCATTER = 0.15  # Of the chains' starts: wider than most posteriors, yet in the start's mode.
+_ACCEPTANCE = 0.8
+_LENGTHS = (1.5, 10.0)
+# Each stage's share of the warm-up, and how many of its states show the curvature for the next.
+_STAGES = ((0.1, 1), (0.2, 3), (0.4, 8), (0.3, 0))
+
+
+def start_chain(
+    model: Model, sampler: Sampler, u: Floats, n_persons: int, rng: np.random.Generator
+) -> Chain:
+    """A chain near `u`, with traits that suit it. Random traits would erase the slopes."""
+    posterior, z = sampler.posterior, np.zeros((model.n_factors, n_persons), np.float32)
+    state = make_state(posterior, u + rng.normal(0, _SCATTER, len(u)), z)
+    conjugate_draws(posterior, state, sampler.conjugate, rng)
+    curvature = Curvature(model, posterior, len(u))
+    curvature.observe(state)
+    _place_traits(posterior, state, curvature.take_metric(), rng)
+    curvature.observe(state)
+    return Chain(sampler, state, Tuning(curvature.take_metric(), 0.3, _LENGTHS[0]), rng)
+
+
+def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], None]) -> None:
+    """Adapt the metric, the step size and the trajectory's length."""
+    state = chain.state
+    curvature = Curvature(model, chain.sampler.posterior, len(state.u))
+    scratch = np.empty((1, 0)), np.empty((1, 0, 0), np.float32)
+    log_step, age = math.log(chain.tuning.step_size), 0
+    for share, n_looks in _STAGES:
+        length = math.ceil(share * n_sweeps)
+        looks = np.linspace(length - 1, 0, n_looks, endpoint=False).astype(int)
+        positions, log_steps = [], []
+        for sweep in range(length):
+            age += 1
+            log_step += (chain.sweep(*scratch) - _ACCEPTANCE) / (age + 3) ** 0.7
+            chain.tuning = chain.tuning._replace(step_size=math.exp(log_step))
+            positions.append(state.u.copy())
+            log_steps.append(log_step)
+            if sweep in looks:
+                curvature.observe(state)
+            report(1)
+        metric = curvature.take_metric() if n_looks else chain.tuning.metric
+        log_step, age = float(np.mean(log_steps[length // 3 :])), age // 2
+        chain.tuning = Tuning(metric, math.exp(log_step), _length(metric, np.array(positions)))
+
+
+def _length(metric: Metric, positions: Floats) -> float:
+    """Long enough for the slowest parameters to cross their posteriors."""
+    speeds = np.sqrt(np.bincount(metric.item_entries[:, 0], metric.item_weights**2))
+    times = np.sort(positions.std(axis=0) / speeds)
+    return float(np.clip(2.5 * times[-4:].mean(), *_LENGTHS))
+
+
+def _place_traits(
+    posterior: Posterior, state: State, metric: Metric, rng: np.random.Generator
+) -> None:
+    """Draw each person from a normal approximation around a few damped Newton steps."""
+    z = state.z
+    root = np.zeros((len(z), *z.shape), np.float32)
+    root[tuple(metric.trait_entries.T)] = metric.trait_weights
+    for _ in range(8):
+        gradient(posterior, state)
+        step = np.einsum("qki,ki->qi", root, np.einsum("qki,qi->ki", root, state.d_z))
+        z += 0.6 * step.clip(-1, 1)
+    z += np.einsum("qki,ki->qi", root, rng.standard_normal(z.shape, np.float32))
