@@ -1,11 +1,25 @@
 """A model's marginal likelihood for some persons, and what follows from their posteriors."""
 
-from typing import NamedTuple
+import copy
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irtcmp.errors import InputError
+from irtcmp.likelihood.items import compile_items
+from irtcmp.likelihood.marginal import curves
+from irtcmp.likelihood.marginal.direct import Direct
+from irtcmp.likelihood.marginal.grids import choose_grids
+from irtcmp.likelihood.marginal.parameters import Parameters
+from irtcmp.likelihood.marginal.patterns import Chunk, Codes, group_persons
+from irtcmp.likelihood.marginal.primaries import Integrand, Points, Proposal, adapt, normalise
+from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
+from irtcmp.likelihood.marginal.spheres import normal_points, rotations
+from irtcmp.likelihood.marginal.tables import Table, normal_weights
 from irtcmp.model.model import Floats, Model
+
+_Want = Literal["loglik", "gradient", "scores", "inverses", "moments"]
 
 
 class Pointwise(NamedTuple):
@@ -27,33 +41,199 @@ class Marginal:
 
     `y` is (item, person), as `Model.encode` gives it. A person's results depend on the model,
     `values`, `level` and that person's answers only. Threads may share an instance.
-    `level` 0 is coarse, 1 suits posterior draws, 2 scoring; each costs two to four times more.
+    `level` 0 is coarse, 1 suits posterior draws, 2 scoring; each costs two to three times more.
+    `tick` is called often while work goes on, and may raise to stop it.
     """
 
-    def __init__(self, model: Model, y: NDArray[np.int8], values: Floats, level: int = 2) -> None:
-        raise NotImplementedError
+    def __init__(
+        self,
+        model: Model,
+        y: Codes,
+        values: Floats,
+        level: int = 2,
+        tick: Callable[[], None] = lambda: None,
+    ) -> None:
+        if reason := too_large(model):
+            raise InputError(reason)
+        self.model, self._tick = model, tick
+        self._reduction = reduce_dimensions(model)
+        self._items = compile_items(model, np.float64)
+        tabulated = [c for c in self._reduction.clusters if c.axis is not None]
+        direct = len(tabulated) < len(self._reduction.clusters)
+        self._singles = compile_items(model, np.float32) if direct else self._items
+        self._chunks, self._row_of = group_persons(model, y, tabulated)
+        self._fitted: list[Proposal | None] = [None] * len(self._chunks)
+        self._lay_out(values, level)
+
+    @property
+    def n_primaries(self) -> int:
+        """How many factors are integrated jointly."""
+        return len(self._reduction.primaries)
+
+    def moved(self, values: Floats, level: int) -> "Marginal":
+        """A rule for other values, for less work than a new one."""
+        rule = copy.copy(self)
+        rule._lay_out(values, level)
+        return rule
 
     def finer(self) -> "Marginal":
         """The rule of the next level."""
-        raise NotImplementedError
+        return self.moved(self._values, self.level + 1)
 
     def loglik(self, values: Floats) -> Floats:
         """Per person."""
-        raise NotImplementedError
+        return self._per_person(self._at(values), "loglik")[0]
 
     def pointwise(self, values: Floats) -> Pointwise:
-        raise NotImplementedError
+        """A response's term is -log E[1 / p(y_ij | theta)], over the person's posterior."""
+        person, inverses = self._per_person(self._at(values), "inverses")
+        return Pointwise(person, -np.log(np.maximum(inverses, 1.0)))
 
     def traits(self, values: Floats) -> Traits:
-        raise NotImplementedError
+        at = self._at(values)
+        moments = self._per_person(at, "moments")[1]
+        mean, square = moments[:, ::2], moments[:, 1::2]
+        return Traits(mean * at.sds, np.sqrt((square - mean**2).clip(min=0.0)) * at.sds)
 
     def gradient(self, values: Floats) -> tuple[float, Floats]:
         """The total log-likelihood, and its gradient by `values`."""
-        raise NotImplementedError
+        at = self._at(values)
+        total, slots = 0.0, np.zeros((1, at.n_slots))
+        for chunk, (loglik, gradient) in zip(self._chunks, self._integrate(at, "gradient")):
+            total += chunk.counts @ loglik
+            slots += gradient
+        return float(total), at.pull_back(slots)[0]
 
     def scores(self, values: Floats) -> Floats:
         """(person, free parameter) gradients of each person's log-likelihood."""
-        raise NotImplementedError
+        return np.concatenate([scores for _, scores in self.score_chunks(values)])[self._row_of]
+
+    def score_chunks(self, values: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """The scores of some distinct answers at a time, after how many persons gave each."""
+        at = self._at(values)
+        for chunk, (_, slots) in zip(self._chunks, self._integrate(at, "scores")):
+            yield chunk.counts, at.pull_back(slots)
+
+    def _at(self, values: Floats) -> Parameters:
+        values = np.asarray(values, dtype=float)
+        return Parameters(self.model, self._items, self._reduction.primaries, values)
+
+    def _lay_out(self, values: Floats, level: int) -> None:
+        at = self._at(values)
+        self._values, self.level = at.values.copy(), level
+        self._grids = choose_grids(at, self._reduction, level)
+        if self.n_primaries == 1:
+            return
+        fitted = [
+            adapt(f, at.n_slots, start) for (f, _), start in zip(self._integrands(at), self._fitted)
+        ]
+        self._fitted = [*fitted]
+        self._proposals = [
+            Proposal(centre, root @ rotations(chunk.y, self.n_primaries, level))
+            for chunk, (centre, root) in zip(self._chunks, fitted)
+        ]
+        self._log_volumes = [np.log(np.einsum("iqq->iq", p.root)).sum(axis=1) for p in fitted]
+
+    def _integrands(self, at: Parameters) -> Iterator[tuple[Integrand, list[Table]]]:
+        """Per chunk."""
+        nodes, tables, direct = self._grids.primary, [], []
+        for cluster, specific in zip(self._reduction.clusters, self._grids.specific):
+            if cluster.axis is None:
+                direct.append(Direct(at, self._singles, cluster, specific))
+            else:
+                tables.append(Table(at, cluster, nodes, specific))
+        for chunk in self._chunks:
+            total = np.zeros((self.n_primaries, len(chunk.y), len(nodes) if tables else 0))
+            for table, patterns in zip(tables, chunk.patterns):
+                self._tick()
+                table.add_curves(patterns, total[table.axis])
+            yield Integrand(chunk.y, nodes, total, bool(tables), direct, at.cholesky), tables
+
+    def _per_person(self, at: Parameters, want: _Want) -> tuple[Floats, Floats]:
+        loglik, out = (np.concatenate(parts) for parts in zip(*self._integrate(at, want)))
+        return loglik[self._row_of], out[self._row_of]
+
+    def _integrate(self, at: Parameters, want: _Want) -> Iterator[tuple[Floats, Floats]]:
+        """Per chunk, the log-likelihoods and (person, slot) means; for a gradient, their total."""
+        model = self.model
+        width = {"loglik": 0, "inverses": model.n_items, "moments": 2 * model.n_factors}
+        for k, (f, tables) in enumerate(self._integrands(at)):
+            chunk = self._chunks[k]
+            out = np.zeros((1 if want == "gradient" else len(f.y), width.get(want, at.n_slots)))
+            if self.n_primaries == 1:
+                loglik, weights = _over_grid(f, at, want, out)
+            else:
+                loglik, weights = self._over_points(f, at, k, want, out)
+            if want != "loglik":
+                self._over_tables(tables, chunk, weights, want, out)
+            yield loglik, out
+
+    def _over_points(
+        self, f: Integrand, at: Parameters, k: int, want: _Want, out: Floats
+    ) -> tuple[Floats, Floats]:
+        """Chunk k's log-likelihoods, and its posteriors as weights on the curves' nodes."""
+        unit, masses = normal_points(self.n_primaries, self.level)
+        offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
+        loglik, node_weights = self._log_volumes[k].copy(), np.zeros_like(f.curves)
+        for rows in f.batches(np.arange(len(f.y)), len(masses)):
+            self._tick()
+            points = Points(f, self._proposals[k], rows, unit)
+            weights = points.log_joint()
+            loglik[rows] += normalise(weights, offsets)
+            if want == "loglik":
+                continue
+            if f.tabulated:
+                curves.add_node_weights(f.nodes, rows, points.theta, weights, node_weights)
+            means = _means(points, weights, at, want, out.shape[1])
+            if want == "gradient":
+                out += self._chunks[k].counts[rows] @ means
+            else:
+                out[rows] = means
+        return loglik, node_weights
+
+    def _over_tables(
+        self, tables: list[Table], chunk: Chunk, weights: Floats, want: _Want, out: Floats
+    ) -> None:
+        if want == "gradient":
+            weights *= chunk.counts[:, None]
+        for table, patterns in zip(tables, chunk.patterns):
+            self._tick()
+            own = weights[table.axis]
+            if want == "gradient":
+                table.add_gradient(patterns, own, out[0])
+            elif want == "scores":
+                table.expect(patterns, own, table.score_columns, out)
+            elif want == "inverses":
+                table.expect(patterns, own, table.inverse_columns, out)
+            elif table.specific is not None:
+                table.expect(patterns, own, table.moment_columns, out)
+
+
+def _over_grid(f: Integrand, at: Parameters, want: _Want, out: Floats) -> tuple[Floats, Floats]:
+    """As `Marginal._over_points`, for one primary. The curves turn into the weights."""
+    loglik = normalise(f.curves[0], np.log(normal_weights(f.nodes)))
+    if want == "moments":
+        for power in (1, 2):
+            out[:, 2 * at.primaries[0] + power - 1] = (f.curves[0] * f.nodes**power).sum(axis=1)
+    return loglik, f.curves
+
+
+def _means(points: Points, weights: Floats, at: Parameters, want: _Want, width: int) -> Floats:
+    """The (row, slot) posterior means that the tables do not supply."""
+    out = np.zeros((len(weights), width))
+    if want == "moments":
+        for power in (1, 2):
+            means = (points.theta**power * weights[:, None]).sum(axis=2)
+            out[:, 2 * at.primaries + power - 1] = means
+        for cluster in points.direct:
+            cluster.add_moments(weights, out)
+    elif want == "inverses":
+        for cluster in points.direct:
+            cluster.add_inverses(weights, out)
+    else:
+        d_cholesky = points.differentiate(weights, out) @ points.z.mT
+        out[:, at.cholesky_slots] = d_cholesky.reshape(len(out), -1)
+    return out
 
 
 def integration_error(coarse: Floats, fine: Floats) -> float:

@@ -69,7 +69,11 @@ def _specifics(model: Model) -> list[int]:
     correlated = {q for pair in (*correlations.pairs, *correlations.fixed) for q in pair}
     chosen: list[int] = []
     for q in np.argsort(loads.sum(axis=0), kind="stable").tolist():
-        if q not in correlated and not loads[:, q].all() and not loads[loads[:, q]][:, chosen].any():
+        if (
+            q not in correlated
+            and not loads[:, q].all()
+            and not loads[loads[:, q]][:, chosen].any()
+        ):
             chosen.append(q)
     chosen = chosen[: model.n_factors - 1]
     # A cluster that spans several primaries needs a whole grid at each of their points. For a

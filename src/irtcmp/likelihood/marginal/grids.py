@@ -1,0 +1,68 @@
+"""Evenly spaced nodes for each factor, as close as the items' information demands.
+
+On a posterior with SD s, nodes h apart err by about exp(-2 pi^2 s^2 / h^2).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from irtcmp.likelihood.marginal.parameters import Parameters
+from irtcmp.likelihood.marginal.reduction import Cluster, Reduction
+from irtcmp.likelihood.marginal.tables import log_probabilities
+from irtcmp.model.model import Floats
+
+_PROBE = np.linspace(-4.0, 4.0, 65)
+_MOST_NODES, _MOST_NESTED = 1024, 96  # At level 0; the second where specifics nest in primaries.
+
+
+class Grids(NamedTuple):
+    """The nodes that all primaries share, and each cluster's: a single 0 without a specific."""
+
+    primary: Floats
+    specific: list[Floats]
+
+
+def choose_grids(at: Parameters, reduction: Reduction, level: int) -> Grids:
+    roots = at.slopes * np.sqrt(_peak_information(at))[:, None]
+    nested = any(cluster.specific is not None for cluster in reduction.clusters)
+    most = _MOST_NESTED if nested else _MOST_NODES
+    specific, total = [], np.zeros(len(reduction.primaries))
+    for cluster in reduction.clusters:
+        own = _specific_roots(roots, cluster)
+        shared = roots[np.ix_(cluster.items, reduction.primaries)]
+        total += (shared**2).sum(axis=0) - (own @ shared) ** 2 / (1.0 + own @ own)
+        spacing = 1.6 / math.sqrt(3.0 + own @ own)
+        nodes = _nodes(spacing, 4.0, own @ own, level, most, multiple=1)
+        specific.append(np.zeros(1) if cluster.specific is None else nodes)
+    spacing = 1.6 / math.sqrt(3.0 + total.max())
+    if len(reduction.primaries) > 1:  # These nodes are interpolated between, not summed over.
+        steepest = np.abs(roots[:, reduction.primaries]).max()
+        spacing = (0.5 if nested else 0.2) / max(steepest, 1.0)
+    return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=8), specific)
+
+
+def _specific_roots(roots: Floats, cluster: Cluster) -> Floats:
+    if cluster.specific is None:
+        return np.zeros(len(cluster.items))
+    return roots[cluster.items, cluster.specific]
+
+
+def _nodes(
+    spacing: float, reach: float, information: float, level: int, most: int, multiple: int
+) -> Floats:
+    """The more the items tell, the farther from the prior they can pull an extreme person."""
+    reach += 0.75 * level + 0.5 * math.log1p(information)
+    count = min(2.0 * reach / spacing + 1.0, most) * 1.25**level
+    return np.linspace(-reach, reach, multiple * math.ceil(count / multiple))
+
+
+def _peak_information(at: Parameters) -> Floats:
+    """Per item, the most Fisher information about its predictor, from Hellinger distances."""
+    spread = np.abs(at.slopes).sum(axis=1).clip(min=0.1)
+    items = np.arange(at.model.n_items)
+    sizes = np.array([len(labels) for labels in at.model.categories])
+    roots = np.exp(0.5 * log_probabilities(at, items, sizes, spread[:, None] * _PROBE))
+    distances = np.add.reduceat(np.diff(roots) ** 2, sizes.cumsum() - sizes)
+    return 4.0 * distances.max(axis=1) / (spread * (_PROBE[1] - _PROBE[0])) ** 2
