@@ -76,9 +76,11 @@ class Fit:
     @cached_property
     def covariance(self) -> Floats:
         """Of the free parameters: that of the draws, or the inverse observed information."""
-        from irtcmp.fits.uncertainty import parameter_covariance
+        if self.sampled:
+            return np.cov(self.estimate.values.reshape(-1, self.model.n_free), rowvar=False)
+        from irtcmp.likelihood.information import covariance
 
-        return parameter_covariance(self)
+        return covariance(self.model, self.responses, self.estimate)
 
     @cached_property
     def solution(self) -> Solution:
@@ -163,7 +165,7 @@ class Fit:
 
     def score_shift(self, simpler: Fit) -> DataFrame:
         """Per broad `factor`, how far scores and their SDs move from a unidimensional fit's."""
-        from irtcmp.fits.dimensionality import score_shift
+        from irtcmp.fits.scores import score_shift
 
         return score_shift(self, simpler)
 

@@ -2,6 +2,7 @@
 
 from irtcmp.indices.arrays import criteria
 from irtcmp.indices.lrt import LikelihoodRatio
+from irtcmp.indices.m2 import M2
 from irtcmp.indices.penalised import AIC, BIC, HQ, SABIC
 from irtcmp.indices.predictive import DIC, LOO, LPML, WAIC
 from irtcmp.plugin import Index, hookimpl
@@ -21,4 +22,5 @@ def irtcmp_indices() -> list[type[Index]]:
         SABIC,
         HQ,
         LikelihoodRatio,
+        M2,
     ]
