@@ -4,6 +4,8 @@ from irtcmp.data import MISSING, Responses
 from irtcmp.errors import InputError
 from irtcmp.fits.fit import Fit
 from irtcmp.kernels.ops import Link, Ops, Value
+from irtcmp.likelihood.marginal import Marginal, too_large
+from irtcmp.likelihood.start import starting_values
 from irtcmp.model.constraints import DECREASING, POSITIVE, REAL, UNIT, Interval
 from irtcmp.model.distributions import (
     LKJ,
@@ -19,6 +21,7 @@ from irtcmp.model.estimate import Estimate
 from irtcmp.model.family import Family, Parameter, Params
 from irtcmp.model.model import Model
 from irtcmp.model.structure import GENERAL, Groups, ItemNames, Items, Loading, Pattern, Structure
+from irtcmp.model.transform import Transform
 from irtcmp.plugin.backend import Backend, Product
 from irtcmp.plugin.differences import Difference, Drivers, difference, drivers
 from irtcmp.plugin.evaluation import evaluate
@@ -58,6 +61,7 @@ __all__ = [
     "Link",
     "Loading",
     "LogNormal",
+    "Marginal",
     "Model",
     "Normal",
     "Ops",
@@ -75,6 +79,7 @@ __all__ = [
     "StudentT",
     "Terms",
     "Test",
+    "Transform",
     "Uniform",
     "Value",
     "Verdict",
@@ -82,5 +87,7 @@ __all__ = [
     "drivers",
     "evaluate",
     "hookimpl",
+    "starting_values",
+    "too_large",
     "verdict_of_tests",
 ]
