@@ -9,6 +9,10 @@ A study sends whole replications to its workers, each of which calls the two fun
 `Folder` is an output folder with a lock, atomic writes and no overwriting of others' files.
 """
 
+from irtcmp.comparison.crew import Watcher, thread_count
+from irtcmp.comparison.directory import RunDirectory, open_comparison
+from irtcmp.comparison.folder import Folder
+from irtcmp.comparison.plan import Plan, make_plan
 from irtcmp.comparison.records import (
     Agreement,
     Column,
@@ -19,7 +23,10 @@ from irtcmp.comparison.records import (
     IndexResult,
     TestResult,
 )
+from irtcmp.comparison.request import plan_request
 from irtcmp.comparison.result import Comparison
+from irtcmp.comparison.running import run_plan
+from irtcmp.comparison.store import Store
 
 __all__ = [
     "Agreement",
@@ -28,7 +35,17 @@ __all__ = [
     "DataSummary",
     "Decision",
     "FitResult",
+    "Folder",
     "Headline",
     "IndexResult",
+    "Plan",
+    "RunDirectory",
+    "Store",
     "TestResult",
+    "Watcher",
+    "make_plan",
+    "open_comparison",
+    "plan_request",
+    "run_plan",
+    "thread_count",
 ]

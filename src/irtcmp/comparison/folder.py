@@ -50,20 +50,27 @@ class Folder:
             lock.release()
 
     def write(self, writers: Mapping[str, Writer]) -> None:
-        """Write all of these files, or, if any writer fails, none."""
+        """Write all of these files, or, if any writer fails, none.
+
+        Where a writer writes nothing, the file's earlier version is removed.
+        """
         with TemporaryDirectory(dir=self._drafts, ignore_cleanup_errors=True) as scratch:
-            moves = []
+            moves = {}
             for number, (name, writer) in enumerate(writers.items()):
-                self._refuse_foreign(name)
                 draft = Path(scratch, f"{number}-{Path(name).name}")
-                receipt = Path(scratch, f"{number}.receipt")
                 writer(draft)
-                receipt.write_bytes(_checksum(draft))
-                moves += [(receipt, self._receipts / name), (draft, self.path / name)]
+                if draft.exists():
+                    self._refuse_foreign(name)
+                    receipt = Path(scratch, f"{number}.receipt")
+                    receipt.write_bytes(_checksum(draft))
+                    moves[name] = receipt, draft
             for name in writers:
-                self._spare_edits(name)
-            for source, target in moves:
-                _move(source, target)
+                if name in moves:
+                    self._spare_edits(name)
+                    _move(moves[name][0], self._receipts / name)
+                    _move(moves[name][1], self.path / name)
+                else:
+                    self.remove(name)
 
     def intact(self, name: str) -> bool:
         """Whether the file is there, just as irtcmp wrote it."""

@@ -30,9 +30,9 @@ class Comparison:
     """The model x backend x index grid with its verdicts, as records and as tables.
 
     Attributes:
-        settings: The `models`, `backends`, `indices`, `rule` and `seed`, as JSON values.
+        settings: `data`, `models`, `backends`, `indices`, `rule` and `seed`, as JSON values.
         versions: Of irtcmp, Python and the numerical libraries.
-        opener: From a fit's record to the fit, whose draws need not be in memory until then.
+        opener: From a fit's record to the fit; the flag asks for the draws of its traits too.
         directory: The run directory, if there is one.
         problems: What could not be done or saved, beside the failed cells.
     """
@@ -46,7 +46,7 @@ class Comparison:
     agreements: tuple[Agreement, ...]
     settings: Mapping[str, Any]
     versions: Mapping[str, str]
-    opener: Callable[[FitResult], Fit]
+    opener: Callable[[FitResult, bool], Fit]
     directory: Path | None = None
     problems: tuple[str, ...] = ()
 
@@ -78,10 +78,10 @@ class Comparison:
         """A column's cells, in the order of the models."""
         return [cell for cell in self.index_results if cell.column == column]
 
-    def fit(self, model: str | None = None, backend: str | None = None) -> Fit:
+    def fit(self, model: str | None = None, backend: str | None = None, traits: bool = True) -> Fit:
         """A fit, by default the winner's, and on the headline's backend if that has one.
 
-        Draws of the traits are read anew on each call: hold on to a fit only while it is needed.
+        Draws of the traits are large, and are read anew on each call that asks for `traits`.
         """
         model = model or self.winner or (self.models[0] if len(self.models) == 1 else None)
         if model is None:
@@ -97,7 +97,7 @@ class Comparison:
         cell = min(cells, key=lambda c: (c.method is None, c.backend != leading))
         if cell.method is None:
             raise InputError(f"{model!r} has no fit on {cell.backend}: {cell.reason}")
-        return self.opener(cell)
+        return self.opener(cell, traits)
 
     @property
     def fits(self) -> DataFrame:
@@ -133,4 +133,4 @@ class Comparison:
     def parameters(self) -> DataFrame:
         """Every fit's `parameters()`, a row per model, backend and parameter."""
         fitted = [cell for cell in self.fit_results if cell.method]
-        return tables.stacked((cell, self.opener(cell).parameters()) for cell in fitted)
+        return tables.stacked((cell, self.opener(cell, False).parameters()) for cell in fitted)

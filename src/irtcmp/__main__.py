@@ -1,0 +1,3 @@
+from irtcmp.cli import main
+
+main()

@@ -1,0 +1,134 @@
+"""The unit of work: one fit and its indices. It can be pickled and done on any machine."""
+
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from irtcmp.errors import InputError
+from irtcmp.fits.description import describe, model_options
+from irtcmp.fits.finish import finish
+from irtcmp.model.model import Floats
+from irtcmp.plugin import Backend, Fit, Index, IndexValue, Model, Responses, Run
+from irtcmp.plugin.evaluation import evaluate
+from irtcmp.registry import fingerprint
+
+_COMPILING = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`seed` is the comparison's. `start` is where to begin instead of the backend's own start."""
+
+    model: Model
+    responses: Responses
+    backend: Backend
+    indices: tuple[Index, ...]
+    seed: int
+    start: Floats | None = None
+
+    @cached_property
+    def own_seed(self) -> int:
+        """From content only: no name, label, path, position or version of the code counts."""
+        content = self.seed, self.responses.digest, model_options(self.model), self.backend.kind
+        return int(_digest(content), 16) >> 1
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that the fit's file would hold, and of the code that would make it."""
+        model, read = self.model, self.responses
+        plugins = self.backend, model.structure, *(kind.family for kind in model.item_types)
+        persons = read.scales, read.rows.tolist(), read.n_rows, read.ids
+        start = None if self.start is None else self.start.tolist()
+        return _digest([self.own_seed, describe(model), persons, start, *map(fingerprint, plugins)])
+
+    def index_key(self, index: Index) -> str:
+        return _digest([self.key, fingerprint(index)])
+
+
+class Outcome(NamedTuple):
+    """The fit, and per index its value. Text in the place of either says why it failed."""
+
+    fit: Fit | str
+    values: tuple[IndexValue | str, ...] = ()
+
+
+def prepare(job: Job, run: Run) -> None:
+    """Compile for the job, one job at a time."""
+    with _COMPILING:
+        job.backend.prepare(job.model, job.responses, run)
+
+
+def perform(
+    job: Job,
+    fit: Fit | None = None,
+    run: Run | None = None,
+    fitted: Callable[[Fit], None] = lambda fit: None,
+) -> Outcome:
+    """Fit, unless `fit` is given, and show that to `fitted`; then compute the indices."""
+    run = replace(run or Run(), seed=job.own_seed)
+    with ONE_BLAS_THREAD():
+        if fit is None:
+            try:
+                fit = _fit(job, replace(run, start=job.start))
+            except Exception as error:
+                return Outcome(failure(error))
+            fitted(fit)
+        values = evaluate(job.indices, fit, run)
+    return Outcome(fit, tuple(failure(x) if isinstance(x, Exception) else x for x in values))
+
+
+def failure(error: Exception) -> str:
+    """An error as the reason for a failed cell."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _fit(job: Job, run: Run) -> Fit:
+    prepare(job, run)
+    began = time.perf_counter()
+    estimate = job.backend.fit(job.model, job.responses, run)
+    seconds = time.perf_counter() - began
+    if not np.isfinite(estimate.values).all():
+        raise ArithmeticError(f"{job.backend.kind} gave estimates that are not finite")
+    return finish(job.model, job.responses, job.backend.kind, estimate, seconds)
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+class _BlasLimit:
+    """BLAS's own threads would escape `jobs`, and their number changes a sum's last digits.
+
+    The limit holds for the whole process, so it is lifted only when the last thread leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                import_module("scipy.linalg")  # It has its own BLAS; only a loaded one is limited.
+                self._undo.enter_context(threadpool_limits(1))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
+ONE_BLAS_THREAD = _BlasLimit()

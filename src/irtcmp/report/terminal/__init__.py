@@ -1,0 +1,1 @@
+"""Plans, progress and results in a terminal of 80 columns."""

@@ -1,0 +1,225 @@
+"""A comparison in a terminal: the fits, the indices, what to watch for, and the verdict last."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from irtcmp.comparison import Column, Comparison, DataSummary, FitResult, IndexResult
+from irtcmp.comparison.directory import REPORT
+from irtcmp.plugin.rule import listed
+from irtcmp.report.terminal.text import Entry, Lines, heading, literal, paragraph, table
+
+STATUS_STYLES = {"ok": "green", "unreliable": "yellow", "unsupported": "dim", "failed": "red"}
+
+_METHODS = {"posterior": "posterior draws", "ml": "maximum likelihood", "map": "posterior mode"}
+_DIRECTIONS = {"log": "higher is better", "deviance": "lower is better"}
+_FIT_MEASURES = {"df": "df", "p_value": "p", "rmsea": "RMSEA", "srmsr": "SRMSR", "cfi": "CFI"}
+
+
+def data_lines(data: DataSummary) -> Lines:
+    notes = [line for note in data.notes for line in paragraph(note, bullet="- ")]
+    return [*heading("Data")[1:], *paragraph(f"{data}."), *notes]
+
+
+def result_lines(comparison: Comparison) -> Lines:
+    lead, lines = comparison.headline.column, []
+    for backend in comparison.backends:
+        lines += _fits(backend, [fit for fit in comparison.fit_results if fit.backend == backend])
+        columns = [column for column in comparison.columns if column.backend == backend]
+        tested = {cell.column for cell in comparison.test_results}
+        ranking = [c for c in columns if c.scale != "absolute" and c not in tested and c != lead]
+        if lead in columns and lead not in tested:
+            lines += _differences(comparison, lead)
+        lines += _values(comparison, ranking, "Other indices" if lead in columns else "Indices")
+        for column in columns:
+            if column in tested:
+                lines += _tests(comparison, column)
+            elif column.scale == "absolute":
+                lines += _absolute(comparison, column)
+    return lines + _agreement(comparison) + _remarks(comparison) + _verdict(comparison)
+
+
+def saved_lines(directory: Path) -> Lines:
+    report = directory / REPORT
+    where = f"Report: {report}" if report.exists() else f"Results: {directory}"
+    return [Text(), literal(where)]
+
+
+def grouped(remarks: Iterable[tuple[str, str]], style: str = "") -> Lines:
+    """A bullet per remark, after all those that it is about."""
+    subjects: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for subject, remark in remarks:
+        subjects[remark][subject] = None
+    texts = [f"{listed(list(names))}: {remark}" for remark, names in subjects.items()]
+    return [line for text in texts for line in paragraph(text.removeprefix(": "), style, "- ")]
+
+
+def _fits(backend: str, fits: Sequence[FitResult]) -> Lines:
+    methods = dict.fromkeys(_METHODS[fit.method] for fit in fits if fit.method)
+    draws = [
+        fit.info["chains"] * fit.info["draws"] if fit.method == "posterior" else None
+        for fit in fits
+    ]
+    columns = _filled(
+        ("model", [fit.model for fit in fits]),
+        ("status", [Text(fit.status, STATUS_STYLES[fit.status]) for fit in fits]),
+        ("parameters", [f"{fit.n_parameters:,}" for fit in fits]),
+        ("log-likelihood", [_number(fit.loglik, 2) for fit in fits]),
+        ("draws", [_number(n, 0) for n in draws]),
+        ("seconds", [_number(fit.seconds) if fit.method else "" for fit in fits]),
+    )
+    return heading(f"Fits on {backend}", ", ".join(methods)) + table(columns, left=2)
+
+
+def _differences(comparison: Comparison, column: Column) -> Lines:
+    cells = [cell for cell in comparison.cells(column) if cell.result]
+    cells.sort(key=lambda cell: (cell.difference or 0) * (-1 if column.scale == "log" else 1))
+    columns = _filled(
+        ("model", [cell.model for cell in cells]),
+        ("value ", _marked(comparison, cells)),
+        ("difference", [_number(cell.difference) if cell.difference else "best" for cell in cells]),
+        ("SE", [_number(cell.difference_se) if cell.difference else "" for cell in cells]),
+        ("effective\nparameters", [_number(c.result and c.result.n_effective) for c in cells]),
+        ("weight", [_number(cell.weight, 2) for cell in cells]),
+    )
+    return heading(_capitalised(column.label), _DIRECTIONS[column.scale]) + table(columns)
+
+
+def _values(comparison: Comparison, columns: Sequence[Column], title: str) -> Lines:
+    if not columns:
+        return []
+    names = [cell.model for cell in comparison.cells(columns[0])]
+    entries = [
+        (_title(column), _marked(comparison, comparison.cells(column))) for column in columns
+    ]
+    higher = list(dict.fromkeys(c.index.upper() for c in columns if c.scale == "log"))
+    aside = f"higher is better for {listed(higher)}" if higher else _DIRECTIONS["deviance"]
+    return heading(title, aside) + table([("model", names), *entries])
+
+
+def _marked(comparison: Comparison, cells: Sequence[IndexResult]) -> list[Entry]:
+    """A column's values with their Monte Carlo errors, and marks for the pick and for doubts."""
+    winner = next((d.winner for d in comparison.decisions if d.column == cells[0].column), None)
+    errors = [f" ±{c.result.mcse:.1f}" if c.result and c.result.mcse else "" for c in cells]
+    marks = ["*" * (cell.model == winner) + "!" * (cell.status == "unreliable") for cell in cells]
+    return [
+        Text.assemble(
+            (_number(cell.result.value), "bold" if cell.model == winner else "")
+            if cell.result
+            else ("failed", "red")
+            if cell.status == "failed"
+            else ("-", "dim"),
+            (error.ljust(max(map(len, errors))), "dim"),
+            (mark.ljust(max(1, *map(len, marks))), "yellow" if "!" in mark else "bold"),
+        )
+        for cell, error, mark in zip(cells, errors, marks)
+    ]
+
+
+def _tests(comparison: Comparison, column: Column) -> Lines:
+    tests = [cell.test for cell in comparison.test_results if cell.column == column]
+    columns = _filled(
+        ("model", [test.first for test in tests]),
+        ("against", [test.second for test in tests]),
+        ("favours", [test.favours or "neither" for test in tests]),
+        ("statistic", [_number(test.statistic) for test in tests]),
+        ("df", [_number(test.df, 0) for test in tests]),
+        ("p ", [_p(test.p_value) + ("~" if test.note else " ") for test in tests]),
+    )
+    aside = "~ approximate, or with a note in tests.csv" if any(t.note for t in tests) else ""
+    return heading(_capitalised(column.label), aside) + table(columns, left=3)
+
+
+def _absolute(comparison: Comparison, column: Column) -> Lines:
+    cells = [cell for cell in comparison.cells(column) if cell.result]
+    details = [cell.result.details for cell in cells if cell.result]
+    shown = {"df": lambda x: _number(x, 0), "p_value": _p}
+    measures = [
+        (title, [shown.get(key, lambda x: _number(x, 3))(each.get(key)) for each in details])
+        for key, title in _FIT_MEASURES.items()
+    ]
+    names = "model", [cell.model for cell in cells]
+    columns = _filled(names, ("value ", _marked(comparison, cells)), *measures)
+    return heading(_capitalised(column.label), "each model's own fit") + table(columns)
+
+
+def _agreement(comparison: Comparison) -> Lines:
+    if not (pairs := comparison.agreements):
+        return []
+    columns = _filled(
+        ("model", [pair.model for pair in pairs]),
+        ("backends", [f"{pair.first}, {pair.second}" for pair in pairs]),
+        ("largest\ngap", [_number(pair.largest_gap, 3) for pair in pairs]),
+        ("median\nin SDs", [_number(pair.median_gap_in_sd, 2) for pair in pairs]),
+        ("largest\nin SDs", [_number(pair.largest_gap_in_sd, 2) for pair in pairs]),
+        ("largest in\nMC errors", [_number(pair.largest_z) for pair in pairs]),
+    )
+    return heading("Agreement of backends", "gaps between estimates") + table(columns, left=2)
+
+
+def _remarks(comparison: Comparison) -> Lines:
+    def name(model: str, backend: str) -> str:
+        return f"{model} on {backend}" if len(comparison.backends) > 1 else model
+
+    fits = comparison.fit_results
+    fitted = {(fit.model, fit.backend) for fit in fits if fit.method}
+    warnings = [(name(fit.model, fit.backend), fit.reason) for fit in fits if fit.reason]
+    notes = [(fit.model, note) for fit in fits for note in fit.notes]
+    for cell in comparison.index_results:
+        column = cell.column
+        subject = f"{column.label} of {name(cell.model, column.backend)}"
+        if (cell.model, column.backend) not in fitted:
+            continue
+        if problem := cell.result.problem if cell.result else cell.reason:
+            if cell.status != "unsupported":
+                warnings.append((subject, problem))
+            else:
+                notes.append((subject if column in comparison.columns else column.label, problem))
+        if cell.note:
+            notes.append((subject, cell.note))
+    warnings += [("", problem) for problem in comparison.problems]
+    lines = _legend(comparison)
+    for title, remarks, style in ("Notes", notes, ""), ("Warnings", warnings, "yellow"):
+        lines += heading(title) + grouped(remarks, style) if remarks else []
+    return lines
+
+
+def _legend(comparison: Comparison) -> Lines:
+    cells = comparison.index_results
+    marks = {
+        "* the index's pick": any(decision.winner for decision in comparison.decisions),
+        "± Monte Carlo error": any(cell.result and cell.result.mcse for cell in cells),
+        "! unreliable": any(cell.status == "unreliable" for cell in cells),
+    }
+    legend = "   ".join(mark for mark, used in marks.items() if used)
+    return [Text(), *paragraph(legend, "dim")] if legend else []
+
+
+def _verdict(comparison: Comparison) -> Lines:
+    headline = comparison.headline
+    lines = heading("Verdict")
+    lines += paragraph(headline.sentence, "bold green" if headline.winner else "bold yellow")
+    lines += paragraph(_capitalised(headline.reason))
+    return lines + [line for caveat in headline.caveats for line in paragraph(caveat, bullet="- ")]
+
+
+def _filled(*columns: tuple[str, Sequence[Entry]]) -> list[tuple[str, Sequence[Entry]]]:
+    return [(title, entries) for title, entries in columns if any(entries)]
+
+
+def _title(column: Column) -> str:
+    return column.label.replace(" ", " \n") + " "
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _number(value: float | None, digits: int = 1) -> str:
+    return "" if value is None else f"{value:,.{digits}f}"
+
+
+def _p(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else _number(p, 3)
