@@ -1,8 +1,8 @@
 """How compiled code calls a generated kernel: by its address.
 
 An address is a plain integer, so one compiled sampler or integrator serves every family, and
-numba can cache it. A kernel handles one item. Its arrays must be contiguous; `y` is int8, `p`
-and `d_p` are float64, and the others have the float type that the kernel was compiled for.
+numba can cache it. A kernel handles one item. Its arrays must be contiguous and distinct; `y` is
+int8, `p` and `d_p` are float64, and the others have the float type that it was compiled for.
 """
 
 from collections.abc import Callable

@@ -47,6 +47,8 @@ def _chain_rule(node: Node, g: Node) -> Sequence[Value | None]:
             return g / rest[0], -(g / rest[0]) * node
         case "negative":
             return (-g,)
+        case "abs":
+            return (graph.where(x < 0.0, -g, g),)
         case "exp":
             return (g * node,)
         case "expm1":

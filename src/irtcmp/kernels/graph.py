@@ -146,6 +146,9 @@ class Graph(Ops):
             return args[0].args[0]
         return None
 
+    def abs(self, x: Value) -> Node:
+        return self.apply("abs", x)
+
     def exp(self, x: Value) -> Node:
         return self.apply("exp", x)
 

@@ -1,6 +1,6 @@
 """Print a traced family as the Python source of two numba kernels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from irtcmp.kernels.derivatives import pull_back
 from irtcmp.kernels.graph import Node, Stage, ancestors
@@ -15,6 +15,7 @@ _TEMPLATES = {
     "less": "{} < {}",
     "equal": "{} == {}",
     "detach": "{}",
+    "abs": "abs({})",
     "sqrt": "np.sqrt({})",
     "where": "vmath.where({}, {}, {})",
 }
@@ -45,27 +46,48 @@ def kernel_source(trace: Trace, dtype: str) -> str:
     d_eta, *d_p = pull_back([(trace.log_prob, seed)], [trace.eta, *trace.parameters])
     return _MODULE.format(
         dtype=dtype,
-        value=_body({"out[i] =": graph.where(missing, 0.0, trace.log_prob)}, {}),
-        gradient=_body({"d_eta[i] =": d_eta}, {f"d_p[{k}] +=": d for k, d in enumerate(d_p)}),
+        value=_body("out", graph.where(missing, 0.0, trace.log_prob), {}),
+        gradient=_body("d_eta", d_eta, {f"d_p[{k}]": d for k, d in enumerate(d_p)}),
     )
 
 
-def _body(per_response: Mapping[str, Node], once: Mapping[str, Node]) -> str:
-    """One loop over responses in `real`; what it does not need to repeat stays in float64."""
-    lines: dict[Stage, list[str]] = {stage: [] for stage in Stage}
-    for node in ancestors([*per_response.values(), *once.values()]):
-        if node.op == "total":
-            lines[Stage.BEFORE].append(f"sum{node.index} = real(0)")
-            lines[Stage.LOOP].append(
-                f"sum{node.index} = vmath.accumulate(sum{node.index}, v{node.args[0].index})"
-            )
-            lines[Stage.AFTER].append(f"v{node.index} = np.float64(sum{node.index})")
-        elif node.op != "constant":
-            lines[node.stage].append(f"v{node.index} = {_expression(node)}")
-    for stage, stores in ((Stage.LOOP, per_response), (Stage.AFTER, once)):
-        lines[stage] += [f"{target} {_operand(node, stage)}" for target, node in stores.items()]
-    loop = ["for i in range(n):", *(f"    {line}" for line in lines[Stage.LOOP])]
-    return "\n".join(f"    {line}" for line in [*lines[Stage.BEFORE], *loop, *lines[Stage.AFTER]])
+def _body(output: str, result: Node, additions: Mapping[str, Node]) -> str:
+    """A loop over responses in `real` that fills `output`. The rest runs once, in float64."""
+    nodes = [node for node in ancestors([result, *additions.values()]) if node.op != "constant"]
+    totals = [node for node in nodes if node.op == "total"]
+    exps = [node for node in nodes if node.op == "exp" and node.stage == Stage.LOOP]
+    lines = [*_assignments(nodes, Stage.BEFORE), *(f"v{node.index} = real(0)" for node in totals)]
+
+    # A lone exponential makes one long chain of dependent instructions. Given a loop of its own,
+    # with `output` as scratch space, it leaves two short chains that the processor can overlap.
+    parked = exps[0] if len(exps) == 1 else None
+    if parked is not None:
+        first = _assignments(ancestors([parked]), Stage.LOOP)
+        lines += _loop([*first, f"{output}[i] = v{parked.index}"])
+    lines += _loop(
+        [
+            *_assignments(nodes, Stage.LOOP, {parked: f"{output}[i]"}),
+            *(f"v{t.index} = vmath.accumulate(v{t.index}, v{t.args[0].index})" for t in totals),
+            f"{output}[i] = {_operand(result, Stage.LOOP)}",
+        ]
+    )
+    lines += _assignments([node for node in nodes if node.op != "total"], Stage.AFTER)
+    lines += [f"{target} += {_operand(node, Stage.AFTER)}" for target, node in additions.items()]
+    return "\n".join(f"    {line}" for line in lines)
+
+
+def _loop(lines: Iterable[str]) -> list[str]:
+    return ["for i in range(n):", *(f"    {line}" for line in lines)]
+
+
+def _assignments(
+    nodes: Iterable[Node], stage: Stage, known: Mapping[Node | None, str] | None = None
+) -> list[str]:
+    return [
+        f"v{node.index} = {(known or {}).get(node) or _expression(node)}"
+        for node in nodes
+        if node.stage == stage
+    ]
 
 
 def _expression(node: Node) -> str:
@@ -82,5 +104,7 @@ def _expression(node: Node) -> str:
 
 def _operand(node: Node, stage: Stage) -> str:
     text = repr(node.value) if node.op == "constant" else f"v{node.index}"
+    if node.op == "total":
+        return f"np.float64({text})"
     narrowed = stage == Stage.LOOP and node.stage == Stage.BEFORE and node.op != "less"
     return f"real({text})" if narrowed else text

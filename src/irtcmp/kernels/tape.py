@@ -15,9 +15,9 @@ from irtcmp.kernels.derivatives import pull_back
 from irtcmp.kernels.graph import Node, ancestors
 from irtcmp.kernels.jit import jit
 
-_OPS = "add multiply subtract negative exp log divide where less sqrt log1p expm1 detach".split()  # noqa: SIM905
+_OPS = "add multiply subtract negative exp log divide where less sqrt log1p expm1 abs detach".split()  # noqa: SIM905
 (_ADD, _MULTIPLY, _SUBTRACT, _NEGATIVE, _EXP, _LOG, _DIVIDE) = range(7)
-(_WHERE, _LESS, _SQRT, _LOG1P, _EXPM1) = range(7, 12)
+(_WHERE, _LESS, _SQRT, _LOG1P, _EXPM1, _ABS) = range(7, 13)
 
 Floats = NDArray[np.float64]
 
@@ -106,6 +106,8 @@ def _run(code: NDArray[np.uint32], r: Floats, wanted: NDArray[np.uint32], out: F
             a = np.log1p(a)
         elif op == _EXPM1:
             a = math.expm1(a)
+        elif op == _ABS:
+            a = abs(a)
         r[code[i, 1]] = a
     for k in range(len(wanted)):
         out[k] = r[wanted[k]]

@@ -13,8 +13,8 @@ from irtcmp.backends.gibbs.posterior import Posterior, State, gradient, make_sta
 from irtcmp.model.model import Floats, Model
 
 _SCATTER = 0.15  # Of the chains' starts: wider than most posteriors, yet in the start's mode.
-_ACCEPTANCE = 0.8
-_LENGTHS = (1.5, 10.0)
+_ACCEPTANCE = 0.9  # Of a typical move; the mean is near 0.8.
+_LENGTHS = (1.3, 9.0)
 # Each stage's share of the warm-up, and how many of its states show the curvature for the next.
 _STAGES = ((0.1, 1), (0.2, 3), (0.4, 8), (0.3, 0))
 
@@ -30,7 +30,7 @@ def start_chain(
     curvature.observe(state)
     _place_traits(posterior, state, curvature.take_metric(), rng)
     curvature.observe(state)
-    return Chain(sampler, state, Tuning(curvature.take_metric(), 0.3, _LENGTHS[0]), rng)
+    return Chain(sampler, state, Tuning(curvature.take_metric(), 0.5, _LENGTHS[0]), rng)
 
 
 def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], None]) -> None:
@@ -39,13 +39,16 @@ def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], N
     curvature = Curvature(model, chain.sampler.posterior, len(state.u))
     scratch = np.empty((1, 0)), np.empty((1, 0, 0), np.float32)
     log_step, age = math.log(chain.tuning.step_size), 0
+    positions = []
     for share, n_looks in _STAGES:
         length = math.ceil(share * n_sweeps)
         looks = np.linspace(length - 1, 0, n_looks, endpoint=False).astype(int)
-        positions, log_steps = [], []
+        log_steps = []
         for sweep in range(length):
             age += 1
-            log_step += (chain.sweep(*scratch) - _ACCEPTANCE) / (age + 3) ** 0.7
+            # Near full acceptance, this still tells a step that is far too short from a fair one.
+            error = math.sqrt(1 - _ACCEPTANCE) - math.sqrt(1 - chain.sweep(*scratch))
+            log_step += error / (age + 3) ** 0.6
             chain.tuning = chain.tuning._replace(step_size=math.exp(log_step))
             positions.append(state.u.copy())
             log_steps.append(log_step)
@@ -54,14 +57,18 @@ def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], N
             report(1)
         metric = curvature.take_metric() if n_looks else chain.tuning.metric
         log_step, age = float(np.mean(log_steps[length // 3 :])), age // 2
-        chain.tuning = Tuning(metric, math.exp(log_step), _length(metric, np.array(positions)))
+        settled = np.array(positions[len(positions) // 4 :])
+        chain.tuning = Tuning(metric, math.exp(log_step), _length(metric, settled))
 
 
 def _length(metric: Metric, positions: Floats) -> float:
-    """Long enough for the slowest parameters to cross their posteriors."""
+    """Long enough for the slowest parameters to cross their posteriors.
+
+    They drag the traits along, which takes the longer the more their SD exceeds their speed.
+    """
     speeds = np.sqrt(np.bincount(metric.item_entries[:, 0], metric.item_weights**2))
     times = np.sort(positions.std(axis=0) / speeds)
-    return float(np.clip(2.5 * times[-4:].mean(), *_LENGTHS))
+    return float(np.clip(3.0 * times[-3:].mean() - 1.8, *_LENGTHS))
 
 
 def _place_traits(
