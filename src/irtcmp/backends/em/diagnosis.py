@@ -1,0 +1,32 @@
+"""What a reader must know about where a maximum lies."""
+
+import numpy as np
+
+from irtcmp.likelihood.information import on_boundary
+from irtcmp.likelihood.objective import STEEPEST, residual_sds
+from irtcmp.model.model import Floats, Model
+
+
+def runaway_slopes(model: Model, values: Floats) -> list[str]:
+    """A sentence naming the items whose traits leave under 3% of their latent variance."""
+    slopes = model.slopes(values)
+    spread = np.sqrt((slopes @ model.covariance(values) * slopes).sum(axis=1))
+    steep = np.flatnonzero(spread > 0.5 * STEEPEST * residual_sds(model))
+    if not len(steep):
+        return []
+    named = ", ".join(f"{model.items[j]!r} (at {spread[j]:.1f})" for j in steep)
+    return [
+        f"A slope runs off toward infinity: {named}. Look for duplicate items or a factor that "
+        "the data do not need, or use priors (method: map)."
+    ]
+
+
+def boundary_notes(model: Model, values: Floats) -> list[str]:
+    reached = on_boundary(model, values)
+    if not reached.any():
+        return []
+    named = ", ".join(f"{model.labels[k]} = {values[k]:.3f}" for k in np.flatnonzero(reached))
+    return [
+        f"The maximum is on the boundary, where the traits' covariance is singular: {named}. "
+        "The data need fewer factors, and these parameters have no standard error."
+    ]
