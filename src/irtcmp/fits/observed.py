@@ -41,7 +41,7 @@ def residual_table(fit: Fit) -> pd.DataFrame:
 
 
 def cronbach_alpha(responses: Responses) -> float:
-    """From pairwise covariances of places on the scales. An unseen pair counts as an average one."""
+    """From pairwise covariances of places on the scales. An unseen pair counts as average."""
     n = len(responses.items)
     scores = [
         np.array([*map(scale.index, labels), MISSING])[codes]

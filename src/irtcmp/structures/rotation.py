@@ -135,23 +135,26 @@ def promax(loadings: Floats) -> Floats:
 
 
 def _arranged(loadings: Floats, turns: Floats, keep: int = 0) -> Floats:
-    """Order factors by their sums of squared loadings, and make their sums of loadings positive.
+    """Order factors by their mean loadings' sum of squares, and make the sum of those positive."""
+    turns = _matched(loadings, turns, keep)
+    mean = (loadings @ np.linalg.inv(turns).mT).mean(axis=0)
+    sizes = (mean**2).sum(axis=0)
+    sizes[:keep] = np.inf
+    return (turns * np.where(mean.sum(axis=0) < 0, -1, 1))[..., np.argsort(-sizes)]
 
-    That is decided for the matrix nearest the stack's mean. The rest match their factors to its.
-    """
+
+def _matched(loadings: Floats, turns: Floats, keep: int) -> Floats:
+    """Give every matrix's factors the order and signs of the one nearest the stack's mean."""
     from scipy.optimize import linear_sum_assignment
 
-    rotated = loadings @ np.linalg.inv(turns).mT
-    gaps = loadings - loadings.mean(axis=0)
-    typical = rotated[np.argmin(_dot(gaps, gaps))]
-    sizes = (typical**2).sum(axis=0)
-    sizes[:keep] = np.inf
-    typical = (typical * np.where(typical.sum(axis=0) < 0, -1, 1))[:, np.argsort(-sizes)]
-    arranged = np.empty_like(turns)
-    for out, turn, overlap in zip(arranged, turns, typical.T @ rotated):
-        places, order = linear_sum_assignment(np.abs(overlap), maximize=True)
+    rotated, gaps = loadings @ np.linalg.inv(turns).mT, loadings - loadings.mean(axis=0)
+    overlaps = rotated[np.argmin(_dot(gaps, gaps))].T @ rotated
+    matched, places = np.empty_like(turns), np.arange(turns.shape[2])
+    for out, turn, overlap in zip(matched, turns, overlaps):
+        _, others = linear_sum_assignment(np.abs(overlap[keep:, keep:]), maximize=True)
+        order = np.append(places[:keep], keep + others)
         out[:] = turn[:, order] * np.where(overlap[places, order] < 0, -1, 1)
-    return arranged
+    return matched
 
 
 def _dot(a: Floats, b: Floats) -> Floats:

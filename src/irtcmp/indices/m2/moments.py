@@ -74,7 +74,7 @@ class Moments:
         return np.concatenate([*means, products])
 
     def jacobian(self) -> Floats:
-        """(moment, free parameter). A change of mean moves a centred product only to second order."""
+        """(moment, free parameter). To first order, the means move no centred product."""
         model, values = self.model, self.values
         rho, identity = predictors(model, values).correlation, np.eye(model.n_free)
         above, below = (predictors(model, values + step * identity) for step in (_STEP, -_STEP))
@@ -101,6 +101,8 @@ class Moments:
             inputs = np.append(sd, self.values[self.model.item_index[j]])
             # Steps stay short of zero, where a parameter's range may end.
             steps = np.abs(inputs / 2).clip(1e-8, _STEP)
-            both = expand(self.model.item_type(j), inputs + [np.diag(steps), -np.diag(steps)])
+            both = expand(
+                self.model.item_type(j), inputs + np.multiply.outer([1, -1], np.diag(steps))
+            )
             derivatives.append(Series(*((x[0] - x[1]) / (2 * steps[:, None]) for x in both)))
         return derivatives
