@@ -23,6 +23,9 @@ from irtcmp.likelihood.nesting import embed
 from irtcmp.plugin import Fit, PairTest, Run
 
 _LOWER = 1e-3  # A log-likelihood this far below that of a nested model calls for a restart.
+# The nested model is often a saddle that a maximiser never leaves, so a restart begins a little
+# way off it. Only if that fails does it begin right there, from where it cannot end lower.
+_PULLS = (0.1, 0.0)
 _MOST_LENGTHENINGS = 2
 _MOST_AWAY = 64  # Jobs at a time on another's executor.
 _LIBRARIES = ("irtcmp", "numpy", "scipy", "numba")
@@ -91,11 +94,12 @@ class _Runner:
         maxima.sort(
             key=lambda cell: (cell.model.n_parameters, self.grid.entries[cell].job.own_seed)
         )
-        for large, small in product(maxima, maxima):
+        for large, small, pull in product(maxima, maxima, _PULLS):
             if small.label != large.label or not _below(fits[large], fits[small]):
                 continue
             start = embed(small.model, fits[small].point, large.model)
             if start is not None:
+                start += pull * (fits[large].point - start)
                 job = replace(self.grid.entries[large].job, start=start)
                 entry = self._settle_all("Restarting", {large: job})[large]
                 if entry.fit and not _below(entry.fit, fits[large]):

@@ -29,7 +29,8 @@ def decide(
         reason = f"Only {everyone[0].name} has a value of {column.label}."
         return Decision(column, None, reason, settled=False)
     verdict = at_face_value = among(everyone)
-    if doubtful := [candidate.name for candidate in everyone if candidate not in sound]:
+    trusted = {candidate.name for candidate in sound}
+    if doubtful := [candidate.name for candidate in everyone if candidate.name not in trusted]:
         verdict = among(sound) if len(sound) > 1 else Verdict(None, "")
         if len(sound) < 2 or verdict.winner != at_face_value.winner:
             reason = (

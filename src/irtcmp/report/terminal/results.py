@@ -19,8 +19,10 @@ _FIT_MEASURES = {"df": "df", "p_value": "p", "rmsea": "RMSEA", "srmsr": "SRMSR",
 
 
 def data_lines(data: DataSummary) -> Lines:
-    notes = [line for note in data.notes for line in paragraph(note, bullet="- ")]
-    return [*heading("Data")[1:], *paragraph(f"{data}."), *notes]
+    """The notes begin with the counts, if the data were read from a table."""
+    counts, *notes = data.notes or [f"{data}."]
+    bullets = [line for note in notes for line in paragraph(note, bullet="- ")]
+    return [*heading("Data")[1:], *paragraph(counts), *bullets]
 
 
 def result_lines(comparison: Comparison) -> Lines:

@@ -1,0 +1,166 @@
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import cloudpickle
+import numpy as np
+import pytest
+import toys
+from pandas.testing import assert_frame_equal
+
+import irtcmp
+from irtcmp.backends.em import EM
+from irtcmp.comparison import Watcher, plan_request, run_plan
+from irtcmp.comparison.crew import Crew
+
+
+def statuses(table):
+    return dict(zip(table["model"], table["status"]))
+
+
+def values(result, index="size"):
+    return result.indices.query("index == @index").set_index("model")["value"].to_dict()
+
+
+def test_the_verdict_and_the_differences(compare):
+    result = compare()
+    assert result.winner == "bi"
+    assert not result.failed
+    table = result.indices.set_index("model")
+    np.testing.assert_allclose(table["difference"], table["value"] - table.loc["bi", "value"])
+    assert result.fit().estimate.theta.shape == (4, 300, 3, 150)
+    assert "The data support bi." in repr(result)
+
+
+def test_results_depend_on_content_and_seed_only(compare, models):
+    base = values(compare(jobs=1))
+    assert values(compare(jobs=3, models=models[::-1], indices=["waic", "size"])) == base
+    renamed = compare(models=[{**models[0], "name": "other"}])
+    assert values(renamed)["other"] == base["one"]
+    assert values(compare(seed=2))["one"] != base["one"]
+
+
+def test_a_single_fit_is_that_of_a_comparison(compare, frame, models):
+    alone = irtcmp.fit(frame, models[1], toys.Noise())
+    np.testing.assert_array_equal(alone.estimate.theta, compare().fit("two").estimate.theta)
+
+
+def test_a_failed_or_refused_cell_loses_nothing_else(compare):
+    result = compare(
+        backends=[toys.Noise(fails="one"), toys.Noise(refuses="bi")],
+        indices=[toys.Size(), toys.Size(fails="two"), "bic"],
+    )
+    first, second = (result.fits.query("backend == @name") for name in ("noise", "noise-2"))
+    assert statuses(first) == {"one": "failed", "two": "ok", "bi": "ok"}
+    assert statuses(second) == {"one": "ok", "two": "ok", "bi": "unsupported"}
+    assert [cell.status for cell in result.index_results[:9]] == [
+        *("failed", "ok", "ok"),
+        *("failed", "failed", "ok"),
+        *("unsupported",) * 3,
+    ]
+    assert all(cell.reason for cell in result.index_results if cell.status != "ok")
+    assert result.failed
+    assert result.winner == "bi"
+    assert "Not compared, for want of a value of SIZE: one." in result.headline.caveats
+    assert "SIZE on noise-2 picks two." in result.headline.caveats
+
+
+def test_the_headline_never_rests_on_an_unreliable_fit(compare):
+    blocked = compare(backends=[toys.Noise(doubts="bi")])
+    assert blocked.winner is None
+    assert blocked.decisions[0].at_face_value == "bi"
+    assert "unreliable fit of bi" in blocked.headline.reason
+    unharmed = compare(backends=[toys.Noise(doubts="one")])
+    assert unharmed.winner == "bi"
+    assert statuses(unharmed.indices)["one"] == "unreliable"
+
+
+def test_the_headline_never_rests_on_dic(compare):
+    result = compare(indices=["dic"])
+    assert result.decisions[0].winner is not None
+    assert result.winner is None
+
+
+def test_contenders_are_sampled_longer_for_the_headline_alone(compare, models):
+    result = compare(models=models, indices=[toys.Size(noise=200.0)])
+    assert result.winner == "bi"
+    assert sorted(toys.FITTED) == ["bi", "bi", "one", "two", "two"]
+    assert [cell.result.mcse for cell in result.index_results] == [200.0, 50.0, 50.0]
+    assert [bool(cell.note) for cell in result.index_results] == [False, True, True]
+    assert {cell.info["draws"] for cell in result.fit_results} == {300}
+
+
+def test_what_cannot_be_done_is_refused_before_fitting(compare, models):
+    with pytest.raises(irtcmp.InputError, match="GB of memory"):
+        compare(backends=[toys.Noise(needs_bytes=10**15)])
+    with pytest.raises(irtcmp.InputError, match="one on noise: it is refused"):
+        compare(models=models[:1], backends=[toys.Noise(refuses="one")])
+    with pytest.raises(irtcmp.InputError, match="jobs must be 1 or more"):
+        compare(jobs=0)
+    assert not toys.FITTED
+
+
+class Elsewhere(ThreadPoolExecutor):
+    """Everything is pickled on its way there and back."""
+
+    def submit(self, *call):
+        def copied(value):
+            return pickle.loads(cloudpickle.dumps(value))
+
+        function, *arguments = copied(call)
+        return super().submit(lambda: copied(function(*arguments)))
+
+
+def test_another_executor_gives_the_same_results(compare):
+    with Elsewhere(2) as executor:
+        assert_frame_equal(compare(executor=executor).indices, compare().indices)
+
+
+def test_a_study_sees_each_fit_before_its_traits_are_dropped(frame, models):
+    plan = plan_request({"models": models, "backends": [toys.Noise()], "indices": ["aic"]}, frame)
+    result = run_plan(plan, jobs=1, inspect=lambda fit: fit.estimate.theta.shape[2])
+    assert [cell.inspected for cell in result.fit_results] == [1, 2, 3]
+    assert result.fit("bi").estimate.theta is None
+
+
+class Stalling(EM):
+    """Ends far too low on two factors, unless it is given a start."""
+
+    kind = "stalling"
+
+    def fit(self, model, responses, run):
+        estimate = super().fit(model, responses, run)
+        stalled = model.n_factors == 2 and run.start is None
+        return replace(estimate, loglik=estimate.loglik - 1000 * stalled)
+
+
+def test_the_larger_model_is_restarted_and_backends_are_compared(compare, models):
+    result = compare(models=models[:2], backends=[Stalling(), "em"], indices=[])
+    fits = result.fits.set_index(["model", "backend"])["loglik"]
+    assert fits["two", "stalling"] == pytest.approx(fits["two", "em"], abs=0.02)
+    assert any("Restarted from one" in note for note in result.fit_results[2].notes)
+    assert set(result.indices["index"]) == {"bic", "aic", "lrt"}
+    assert (result.tests["statistic"] > 0).all()
+    assert (result.winner, result.headline.column.index) == ("two", "bic")
+    assert (result.agreement["largest_gap"] < 0.05).all()
+
+
+def test_idle_threads_are_lent_and_jobs_bounds_them():
+    lock, busy, peak = threading.Lock(), [0], [0]
+
+    def count(_):
+        with lock:
+            busy[0] += 1
+            peak[0] = max(peak[0], busy[0])
+        threading.Event().wait(0.02)
+        with lock:
+            busy[0] -= 1
+
+    def straggler(run):
+        for _ in range(100):
+            if peak[0] < 2:
+                run.map(count, range(4))
+
+    Crew(2, 2, Watcher()).do("", [("long", straggler), ("short", lambda run: None)])
+    assert peak[0] == 2
