@@ -1,0 +1,35 @@
+"""Write tables that are safe to open in a spreadsheet."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from irtcmp.data.text import FORMULA_START, NUMBER
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Write the columns, without the index, as UTF-8. The file appears whole or not at all.
+
+    Text that a spreadsheet would run as a formula, such as =1+1, gets an apostrophe in front.
+    """
+    guarded = frame.rename(columns=_guard)
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "OU":
+            guarded.isetitem(j, frame.iloc[:, j].astype(object).map(_guard, na_action="ignore"))
+    partial = Path(path).with_name(f".{uuid4().hex}.tmp")
+    try:
+        guarded.to_csv(partial, index=False, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _guard(cell: object) -> object:
+    if isinstance(cell, str) and re.match(FORMULA_START, cell) and not NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
