@@ -19,6 +19,10 @@ class Convergence(NamedTuple):
     rhat: Floats
     ess: Floats
 
+    @property
+    def passed(self) -> bool:
+        return bool(self.rhat.max() <= MOST_RHAT and self.ess.min() >= LEAST_ESS)
+
     def problem(self, model: Model) -> str | None:
         worst, slowest = np.argmax(self.rhat), np.argmin(self.ess)
         faults = []
@@ -64,7 +68,7 @@ def _normal_scores(x: Floats) -> Floats:
 
     flat = x.reshape(len(x), -1)
     n = flat.shape[1]
-    scores = np.empty(flat.shape)
+    scores = np.empty(flat.shape, np.float32)
     quantiles = ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
     np.put_along_axis(scores, flat.argsort(axis=1), quantiles, axis=1)
     return scores.reshape(x.shape)

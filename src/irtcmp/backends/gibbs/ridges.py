@@ -171,14 +171,16 @@ def _log_density(point: Floats, size: int, affine: Floats, moments: Floats, work
 def _standardise(point: Floats, size: int, affine: Floats, out: Floats) -> None:
     """out = inverse(L) affine."""
     for q in range(len(affine) - 1):
+        inverse = 1.0 / point[cholesky_place(size, q, q)]
         for k in range(len(affine)):
-            rest = affine[q, k]
-            for m in range(q):
-                rest -= point[cholesky_place(size, q, m)] * out[m, k]
-            out[q, k] = rest / point[cholesky_place(size, q, q)]
+            out[q, k] = affine[q, k] * inverse
+        for m in range(q):
+            weight = point[cholesky_place(size, q, m)] * inverse
+            for k in range(len(affine) if weight else 0):
+                out[q, k] -= weight * out[m, k]
 
 
-@jit
+@simd
 def _inner(a: Floats, b: Floats, moments: Floats) -> float:
     """The sum over persons of (a theta) . (b theta)."""
     total = 0.0

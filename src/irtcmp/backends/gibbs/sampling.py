@@ -7,21 +7,22 @@ import numpy as np
 
 from irtcmp.backends.gibbs.chain import Chain, make_sampler
 from irtcmp.backends.gibbs.draws import Draws
-from irtcmp.backends.gibbs.warmup import start_chain, warm_up
+from irtcmp.backends.gibbs.warmup import agree, start_chain, warm_up
 from irtcmp.data import Responses
 from irtcmp.fits.align import align
 from irtcmp.fits.convergence import convergence
 from irtcmp.likelihood.start import starting_values
-from irtcmp.model.model import Model
+from irtcmp.model.model import Floats, Model
 from irtcmp.model.transform import Transform
 from irtcmp.plugin import Estimate, Run
 
 _RESPONSES_PER_CALL = 2_000_000  # Sweeps x responses between two returns to Python: about 0.2 s.
-_GROWTH = 1.3
+_GROWTH = 1.2
+_SUSPECTS = 24
 
 
 class Sampling:
-    """The chains of one fit. Each depends on the seed and its own number alone."""
+    """The chains of one fit. They meet only at fixed points, so threads cannot change a draw."""
 
     def __init__(self, model: Model, responses: Responses, run: Run) -> None:
         self.model, self.responses, self.run = model, responses, run
@@ -35,13 +36,14 @@ class Sampling:
     def warm_up(self, n_chains: int, n_sweeps: int) -> None:
         u = self.transform.free(starting_values(self.model, self.responses))
 
-        def prepare(rng: np.random.Generator) -> Chain:
+        def prepare(rng: np.random.Generator) -> tuple[Chain, Floats]:
             chain = start_chain(self.model, self.sampler, u, self.responses.n_persons, rng)
-            warm_up(self.model, chain, n_sweeps, self._report)
-            return chain
+            return chain, warm_up(self.model, chain, n_sweeps, self._report)
 
         self._stage, self._done, self._due = "warming up", 0, n_chains * n_sweeps
-        self.chains = self.run.map(prepare, np.random.default_rng(self.run.seed).spawn(n_chains))
+        warmed = self.run.map(prepare, np.random.default_rng(self.run.seed).spawn(n_chains))
+        self.chains = [chain for chain, _ in warmed]
+        agree(self.chains, [times for _, times in warmed])
 
     def extend(self, draws: Draws, count: int, stage: str) -> None:
         """Sample until every chain has `count` draws."""
@@ -51,10 +53,16 @@ class Sampling:
 
     def converge(self, draws: Draws, most_sweeps: int) -> None:
         """Extend the run while it fails the convergence checks and has sweeps left."""
+        suspects = np.linspace(0, self.model.n_free - 1, _SUSPECTS).astype(np.intp)
         while draws.count * draws.thin < most_sweeps:
             values = draws.values[:, : draws.count, : self.model.n_free]
-            checks = convergence(align(self.model, Estimate("posterior", values)).values)
-            if not checks.problem(self.model):
+            values = align(self.model, Estimate("posterior", values)).values
+            # Most checks fail, and a sample of the parameters is enough to show it.
+            checks = convergence(values[..., suspects])
+            if checks.passed:
+                checks = convergence(values)
+                suspects = np.argsort(checks.rhat)[-_SUSPECTS:]
+            if checks.passed:
                 return
             if draws.count == draws.capacity:
                 draws.halve()
@@ -99,7 +107,6 @@ def compile_sampler(model: Model, responses: Responses, run: Run) -> None:
     run.progress("compiling the item kernels", None)
     transform = Transform(model)
     sampler = make_sampler(transform, model.encode(responses)[:, :1])
-    u = transform.free(starting_values(model, responses))
     run.progress("compiling the sampler (once per installation)", None)
-    chain = start_chain(model, sampler, u, 1, np.random.default_rng(0))
+    chain = start_chain(model, sampler, np.zeros(transform.size), 1, np.random.default_rng(0))
     chain.sweep(np.empty((0, 0)), np.empty((0, 0, 0), np.float32))

@@ -1,7 +1,7 @@
 """Start a chain and tune it. Nothing adapts after this."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -33,11 +33,12 @@ def start_chain(
     return Chain(sampler, state, Tuning(curvature.take_metric(), 0.5, _LENGTHS[0]), rng)
 
 
-def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], None]) -> None:
-    """Adapt the metric, the step size and the trajectory's length."""
+def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], None]) -> Floats:
+    """Adapt the metric and the step size. Returns each parameter's SD in units of its speed."""
     state = chain.state
     curvature = Curvature(model, chain.sampler.posterior, len(state.u))
     scratch = np.empty((1, 0)), np.empty((1, 0, 0), np.float32)
+    times = np.zeros(len(state.u))
     log_step, age = math.log(chain.tuning.step_size), 0
     positions = []
     for share, n_looks in _STAGES:
@@ -57,18 +58,27 @@ def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], N
             report(1)
         metric = curvature.take_metric() if n_looks else chain.tuning.metric
         log_step, age = float(np.mean(log_steps[length // 3 :])), age // 2
-        settled = np.array(positions[len(positions) // 4 :])
-        chain.tuning = Tuning(metric, math.exp(log_step), _length(metric, settled))
+        speeds = np.sqrt(np.bincount(metric.item_entries[:, 0], metric.item_weights**2))
+        times = np.std(positions[len(positions) // 4 :], axis=0) / speeds
+        chain.tuning = Tuning(metric, math.exp(log_step), _length(times))
+    return times
 
 
-def _length(metric: Metric, positions: Floats) -> float:
+def agree(chains: Sequence[Chain], times: Sequence[Floats]) -> None:
+    """Pool the chains' step sizes and lengths, which one short warm-up estimates poorly."""
+    length = _length(np.sqrt(np.mean(np.square(times), axis=0)))
+    usual = float(np.median([chain.tuning.step_size for chain in chains]))
+    for chain in chains:
+        step_size = min(usual, math.sqrt(usual * chain.tuning.step_size))
+        chain.tuning = Tuning(chain.tuning.metric, step_size, length)
+
+
+def _length(times: Floats) -> float:
     """Long enough for the slowest parameters to cross their posteriors.
 
     They drag the traits along, which takes the longer the more their SD exceeds their speed.
     """
-    speeds = np.sqrt(np.bincount(metric.item_entries[:, 0], metric.item_weights**2))
-    times = np.sort(positions.std(axis=0) / speeds)
-    return float(np.clip(3.0 * times[-3:].mean() - 1.8, *_LENGTHS))
+    return float(np.clip(4.4 * np.sort(times)[-2:].mean() - 3.0, *_LENGTHS))
 
 
 def _place_traits(
