@@ -57,7 +57,7 @@ def choose_codings(
         elif item in scales:
             continue
         elif answers.is_numeric and len(answers.numbers) <= MAX_CATEGORIES:
-            numeric[item] = answers.numbers
+            numeric[item] = answers
         elif item in keys:
             continue
         elif answers.yes_no:
@@ -67,7 +67,7 @@ def choose_codings(
     strays = stray_codes(numeric)
     problems += _stray_problems(table, items, strays, missing)
     problems += _unordered_problems(table, {item: items[item] for item in unordered})
-    rated = {item: counts for item, counts in numeric.items() if item not in keys}
+    rated = {item: answers.numbers for item, answers in numeric.items() if item not in keys}
     scales |= {item: list(map(str, codes)) for item, codes in infer_scales(rated).items()}
 
     codings = {item: Coding.on_scale(scale) for item, scale in scales.items()}
@@ -116,12 +116,12 @@ def _stray_problems(
     for code in codes:
         item, *others = (item for item, found in strays.items() if code in found)
         answers = items[item]
-        rest = sorted(answers.numbers.keys() - set(strays[item]))
+        rest = [str(other) for other in sorted(answers.numbers.keys() - set(strays[item]))]
         label = answers.column.labels.get(str(code))
         yield Problem(
             f"{table.place(answers.column, answers.first([str(code)])[0])}: item {item!r} has the "
             f"code {code}{f' ({label!r})' if label else ''}, apart from its codes "
-            f"{rest[0]} to {rest[-1]}{f' (also in {listing(others)})' if others else ''}. "
+            f"{listing(rest)}{f' (also in {listing(others)})' if others else ''}. "
             f"If it means no answer, write `{line}` under data; if it is a category, give the "
             "whole scale as `order`"
         )

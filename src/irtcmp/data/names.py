@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from irtcmp.data.problems import Keys, Problem, listing
 from irtcmp.data.text import tidy
@@ -32,6 +33,7 @@ def _snake(name: str) -> str:
     return re.sub(r"[ .-]", "_", name.casefold())
 
 
+@lru_cache(maxsize=2**15)
 def stem_and_number(name: str) -> tuple[str, int] | None:
     """("A", 1) for A1, and for A1r or A1_R, as reversed items are often called."""
     match = re.fullmatch(r"(.*?)([0-9]{1,9})(?:[_.]?(?:r|R|rev))?", name[:200])

@@ -4,7 +4,7 @@ import codecs
 from numbers import Real
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 
 def _as_text(value: Any) -> Any:
@@ -23,6 +23,7 @@ Codes: TypeAlias = Annotated[
 Names: TypeAlias = Annotated[
     list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)
 ]
+_RowCount: TypeAlias = Annotated[int, Field(ge=0, le=10_000)]
 _Scale: TypeAlias = Annotated[list[Code], Field(min_length=2)]
 
 _CONFIG = ConfigDict(frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True)
@@ -59,9 +60,9 @@ class DataOptions(BaseModel):
     """For one row per response: the columns of person, item and response."""
     sheet: str | None = None
     """The workbook's sheet. By default the first."""
-    header: NonNegativeInt | None = None
+    header: _RowCount | None = None
     """The line of the column names, or 0 if there is none. By default the first full line."""
-    skip: NonNegativeInt = 0
+    skip: _RowCount = 0
     """The number of rows right below the header that hold no answers."""
     separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
     """The character between the cells of a text file."""

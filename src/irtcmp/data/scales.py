@@ -1,14 +1,19 @@
 """Numeric codes: which rating scale each item is on, and which codes lie on none."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
+from irtcmp.data.answers import Answers
+from irtcmp.data.text import fold
+
 Counts: TypeAlias = Mapping[int, int]  # How often each code was given.
 
-_MISSING_LIKE = re.compile(r"[789]|9+[0-9]|(7|8)\1+")
+_NO_ANSWER = re.compile(
+    r"(do not|don'?t) know|refus(ed|al)|not (applicable|asked|answered)|no (answer|response)"
+    r"|does not apply|prefer not to.*|missing|skipped|n/?a|dk"
+)
 
 
 def infer_scales(items: Mapping[str, Counts]) -> dict[str, tuple[int, ...]]:
@@ -45,20 +50,34 @@ def _is_shorter_format(
     return len(codes) == 2 or (len(pool) > 1 and 10 * on_top >= n_answers)
 
 
-def stray_codes(items: Mapping[str, Counts]) -> dict[str, list[int]]:
-    """Per item that has any, the codes that stand apart from its scale, as -9 does from 1 to 5."""
-    pooled = Counter(code for counts in items.values() for code in counts)
-    found = {item: _strays(counts, sorted(pooled)) for item, counts in items.items()}
-    return {item: codes for item, codes in found.items() if codes}
+def looks_missing(code: int) -> bool:
+    """Whether it is one of the codes that commonly stand for no answer."""
+    return code < 0 or re.fullmatch(r"[789]|9+[1-9]|(7|8)\1+", str(code)) is not None
+
+
+def stray_codes(items: Mapping[str, Answers]) -> dict[str, list[int]]:
+    """Per item that has any, the codes that are no part of its scale.
+
+    They stand apart from it, as -9 does from 1 to 5, or have a label such as "Don't know".
+    """
+    pooled = sorted({code for answers in items.values() for code in answers.numbers})
+    found = {}
+    for item, answers in items.items():
+        labels = answers.column.labels
+        refusals = {
+            c for c in answers.numbers if _NO_ANSWER.fullmatch(fold(labels.get(str(c), "")))
+        }
+        if strays := refusals.union(_strays(answers.numbers, pooled)):
+            found[item] = sorted(strays)
+    return found
 
 
 def _strays(counts: Counts, pooled: Sequence[int]) -> list[int]:
     """Walk out from the middle of the item's codes, as far as a gap that no scale would have."""
 
     def suspect(code: int) -> bool:
-        if code < 0:  # Unless the scale is bipolar.
-            return not (-code <= max(counts) and _is_bipolar(pooled, max(counts)))
-        return _MISSING_LIKE.fullmatch(str(code)) is not None and code != 90
+        on_bipolar_scale = -max(counts) in pooled and -max(counts) <= code < 0
+        return looks_missing(code) and not on_bipolar_scale
 
     def is_break(inner: int, outer: int) -> bool:
         if outer == -1 and -2 not in pooled and suspect(outer) and max(plain) > 1:
@@ -78,7 +97,3 @@ def _strays(counts: Counts, pooled: Sequence[int]) -> list[int]:
         breaks = (k for k in range(1, len(side)) if is_break(side[k - 1], side[k]))
         strays += side[next(breaks, len(side)) :]
     return sorted(strays)
-
-
-def _is_bipolar(pooled: Sequence[int], top: int) -> bool:
-    return -top in pooled

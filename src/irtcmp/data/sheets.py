@@ -91,7 +91,7 @@ def read_workbook(path: Path, options: DataOptions) -> Table:
 def _table(
     source: str, unit: str, rows: Iterator[Row], options: DataOptions, notes: list[str]
 ) -> Table:
-    top = list(islice(rows, _TOP + (options.header or 0) % 2**31))
+    top = list(islice(rows, _TOP + (options.header or 0)))
     if not any(_filled(cells) for _, cells in top):
         raise InputError(f"{source} is empty")
     if options.header == 0:
@@ -103,7 +103,7 @@ def _table(
         if any(_filled(cells) for _, cells in top[:at]):
             notes.append(f"The column names are in {unit} {top[at][0]}; text above is ignored.")
         start = at + 1 + (options.skip or _qualtrics_rows(top[at + 1 : at + 3]))
-    body = islice(chain(top, rows), start % 2**31, None)
+    body = islice(chain(top, rows), start, None)
     return Table.of(source, unit, zip(names, _columns(body, names, source, unit, notes)), notes)
 
 
