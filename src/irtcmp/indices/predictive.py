@@ -94,8 +94,8 @@ class LOO(_Penalised):
 
     def pointwise(self, block: Block, r_eff: ArrayLike = 1.0) -> Terms:
         # Smoothing moves a few weights a little, so the raw ratios' influence serves.
-        raw, influence = block.moments.log_harmonic_mean
-        elpd, k = leave_one_out(block.log_lik, raw, r_eff)
+        influence = block.moments.log_harmonic_mean.influence
+        elpd, k = leave_one_out(block, r_eff)
         return Terms(elpd, influence, {"lpd": block.moments.log_mean.value, "k": k})
 
     def summarise(self, terms: Terms, sample: Sample) -> IndexValue:

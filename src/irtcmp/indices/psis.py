@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from irtcmp.kernels import vmath
 from irtcmp.kernels.jit import simd
 from irtcmp.model.model import Floats, Ints
+from irtcmp.plugin import Block
 
 _SHORTEST_TAIL = 5
 
@@ -18,18 +19,52 @@ def k_threshold(n_draws: int) -> float:
     return min(1 - 1 / math.log10(n_draws), 0.7)
 
 
-def leave_one_out(log_lik: Any, raw: Floats, r_eff: ArrayLike = 1.0) -> tuple[Floats, Floats]:
-    """Each unit's elpd and Pareto k, from (unit, draw) and the estimates without smoothing.
-
-    Where no tail can be fitted, the raw estimate stays and k is infinite.
-    """
-    n_units, n = log_lik.shape
+def leave_one_out(block: Block, r_eff: ArrayLike = 1.0) -> tuple[Floats, Floats]:
+    """Each unit's elpd and Pareto k. Where no tail can be fitted, k is infinite."""
+    n_units, n = block.log_lik.shape
     lengths = np.ceil(np.minimum(n / 5, 3 * np.sqrt(n / np.full(n_units, r_eff)))).astype(np.intp)
-    longest = lengths.max()
-    lowest = np.sort(np.partition(log_lik, longest, axis=1)[:, : longest + 1], axis=1)
-    elpd, k = raw.copy(), np.full(n_units, np.inf)
-    _smooth(log_lik, lowest, lengths, elpd, k)
+    elpd, k = block.moments.log_harmonic_mean.value.copy(), np.full(n_units, np.inf)
+    _smooth(block.log_lik, _lowest(block, lengths.max() + 1), lengths, elpd, k)
     return elpd, k
+
+
+def _lowest(block: Block, count: int) -> Any:
+    """Per unit, at least its `count` lowest values, in order."""
+    log_lik, moments = block.log_lik, block.moments
+    lowest = np.full((len(log_lik), count + count // 3 + 1), np.inf, log_lik.dtype)
+    _sieve(log_lik, moments.mean.value, np.sqrt(moments.variance.value), count, lowest)
+    tied = np.isinf(lowest[:, 0])
+    lowest[tied, :count] = np.partition(log_lik[tied], count - 1, axis=1)[:, :count]
+    lowest.sort(axis=1)
+    return lowest
+
+
+@simd
+def _sieve(log_lik: Any, means: Floats, sds: Floats, count: int, kept: Any) -> None:
+    """Copy what lies below a bar that `count` values or a few more pass, unless ties allow none.
+
+    Counting is so much faster than selecting that it pays to find the bar by trial.
+    """
+    real, n, room = log_lik.dtype.type, log_lik.shape[1], kept.shape[1] - 1
+    aim = (count + room) / 2
+    for u in range(len(log_lik)):
+        row, out = log_lik[u], kept[u]
+        z, too_low, too_high = -1.8, -math.inf, math.inf
+        for _ in range(20):
+            bar, passed = real(means[u] + z * sds[u]), real(0)
+            for s in range(n):
+                passed += vmath.where(row[s] < bar, real(1), real(0))
+            if count <= passed <= room:
+                at = np.uintp(0)
+                for s in range(n):
+                    x = out[at] = row[s]
+                    at += np.uintp(x < bar)
+                out[at] = np.inf
+                break
+            too_low, too_high = (z, too_high) if passed < count else (too_low, z)
+            z += 0.7 * math.log(aim / (passed + 1))  # As if the tail were exponential.
+            if not too_low < z < too_high:
+                z = (too_low + too_high) / 2
 
 
 @simd
