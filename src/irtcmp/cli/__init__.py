@@ -55,8 +55,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
         name="irtcmp",
         help="Which item response model do your data support, and how sure is that answer?",
         version=lambda: version("irtcmp"),
-        default_parameter=Parameter(negative=()),
-        help_format="plaintext",
+        default_parameter=Parameter(negative=(), show_default=False),
+        help_format="markdown",
     )
     for place, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"{__name__}.{name}"), name), sort_key=place)

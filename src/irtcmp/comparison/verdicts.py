@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from irtcmp.comparison.records import Column, Decision, FitResult, Headline, IndexResult
 from irtcmp.plugin import Candidate, Index, PairTest, Rule, Test, Verdict
@@ -38,6 +39,7 @@ def decide(
                 f"At face value, {at_face_value.reason}"
             )
             return Decision(column, None, reason, at_face_value.winner, settled=False)
+        verdict = replace(verdict, reason=f"Among the reliable fits, {verdict.reason}")
     settled = bool(tests) or not isinstance(index, PairTest)
     return Decision(
         column, verdict.winner, verdict.reason, at_face_value.winner, settled, verdict.needs_draws
@@ -90,7 +92,7 @@ def headline(
         *_gaps(lead, cells, [fit for fit in fits if fit.backend == lead.column.backend]),
         *_dissent(lead, decisions, indices, several_backends),
     )
-    reason = f"On {lead.column.backend}, {lead.reason}" if several_backends else lead.reason
+    reason = f"On {lead.column.backend}: {lead.reason}" if several_backends else lead.reason
     return Headline(lead.winner, sentence, reason, lead.column, caveats)
 
 
@@ -113,21 +115,24 @@ def _dissent(
     several_backends: bool,
 ) -> Iterator[str]:
     """Which of the other verdicts agree, and which do not."""
-    camps: defaultdict[tuple[str | None, bool], list[str]] = defaultdict(list)
+    camps: defaultdict[tuple[bool, str, str], list[str]] = defaultdict(list)
     for decision in decisions:
-        if decision.settled and decision is not lead:
-            column = decision.column
-            name = f"{column.label} on {column.backend}" if several_backends else column.label
-            discounted = decision.winner != lead.winner and indices[column].priority == 0
-            camps[decision.winner, discounted].append(name)
-    for (winner, discounted), names in sorted(camps.items(), key=lambda c: c[0][0] != lead.winner):
-        one, subject = len(names) == 1, listed(names)
-        if winner == lead.winner and lead.settled:
-            text = f"{subject} {'agrees' if one else 'agree'}"
+        column = decision.column
+        pick = decision.winner if decision.settled else decision.at_face_value
+        if decision is lead or not (decision.settled or pick):
+            continue
+        if decision.settled and lead.settled and pick == lead.winner:
+            view = False, "agree", ""
+        elif not decision.settled:
+            view = True, "pick", f" {pick}, but only by way of an unreliable fit"
+        elif pick and indices[column].priority == 0:
+            view = True, "pick", f" {pick}, but a verdict never rests on that"
         else:
-            text = f"{subject} {'picks' if one else 'pick'} {winner or 'no model'}"
-        aside = ", but a verdict never rests on that" if discounted else ""
-        yield f"{text[0].upper()}{text[1:]}{aside}."
+            view = True, "pick", f" {pick or 'no one model'}"
+        camps[view].append(f"{column.label} on {column.backend}" if several_backends else column.label)
+    for (_, verb, rest), names in sorted(camps.items()):
+        subject = listed(names)
+        yield f"{subject[0].upper()}{subject[1:]} {verb}{'s' * (len(names) == 1)}{rest}."
 
 
 def _unreliable(names: Sequence[str]) -> str:
