@@ -19,6 +19,8 @@ class Options(BaseModel):
 class Plugin(Options):
     """Something that a spec names by `kind`. Its fields are the options beside that name."""
 
+    model_config = ConfigDict(ignored_types=(set, frozenset))  # So `needs = {...}` is no option.
+
     kind: ClassVar[str]
 
     @model_serializer(mode="wrap")
