@@ -27,7 +27,7 @@ def covariance(
     values, n = estimate.values[0, 0], model.n_free
     objective = Objective(model, priors=estimate.method == "map")
     u = objective.transform.free(values, None if estimate.hyper is None else estimate.hyper[0, 0])
-    rule = Marginal(model, model.encode(responses), values, 1, tick)
+    rule = Marginal(model, model.encode(responses), values, 0, tick)
     gradient = objective(rule, u)[1][:n]
     moved = [objective(rule, u + _STEP * (np.arange(len(u)) == k))[1][:n] for k in range(n)]
     information = (gradient - moved) / _STEP

@@ -1,5 +1,6 @@
 """A model's items as flat arrays, ready for compiled code."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ def item_kernel(kind: ItemType, dtype: DTypeLike) -> Kernel:
     return load_kernel(kernel_source(trace(kind.log_probs, kind.width), np.dtype(dtype).name))
 
 
+@lru_cache(maxsize=32)
 def compile_items(model: Model, dtype: DTypeLike) -> Items:
     kernels = np.array([item_kernel(kind, dtype) for kind in model.item_types], dtype=np.intp)
     return Items(

@@ -6,7 +6,7 @@ from irtcmp.likelihood.marginal import Marginal
 from irtcmp.model.model import FIXED, Floats, Ints, Model
 from irtcmp.model.transform import Transform
 
-STEEPEST = 12.0
+STEEPEST = 7.0
 """Where a slope that runs off is stopped, in SDs of its item's latent residual."""
 
 # Times the log determinant of the traits' covariance. A maximum on the boundary then lies just

@@ -9,13 +9,15 @@ from pydantic import PositiveFloat, PositiveInt
 
 from irtcmp.backends.em.diagnosis import boundary_notes, runaway_slopes
 from irtcmp.backends.em.metric import Metric
-from irtcmp.backends.em.search import Search, measure
+from irtcmp.backends.em.search import Search
 from irtcmp.likelihood.identification import unidentified
 from irtcmp.likelihood.marginal import Marginal, too_large
 from irtcmp.likelihood.objective import Objective
 from irtcmp.likelihood.start import starting_values
 from irtcmp.model.model import FIXED, Floats
 from irtcmp.plugin import Backend, Estimate, Model, Product, Responses, Run
+
+_ROUGH = 0.15
 
 
 class EM(Backend):
@@ -54,25 +56,26 @@ class EM(Backend):
         u = objective.transform.free(start)
         rule = Marginal(model, model.encode(responses), objective.values(u), 0, _ticker(run))
         _blur_hierarchies(objective, rule, u)
+        sampled = rule.n_primaries > 2
+        accuracy = self.accuracy or (_ROUGH if sampled else 0.01)
+        tolerance = accuracy * (0.05 if sampled else 0.01)
         search = Search(objective, rule, u, self.max_iterations)
-        search.approach()
+        search.approach(tolerance)
         rng = np.random.default_rng(run.seed)
         for _ in range(self.starts - 1):
             other = _scattered(model, u, rng)
-            rival = Search(
-                objective, rule.moved(objective.values(other), 0), other, self.max_iterations
-            )
-            rival.approach()
+            rule = rule.moved(objective.values(other), 0)
+            rival = Search(objective, rule, other, self.max_iterations)
+            rival.approach(tolerance)
             search = max(search, rival, key=lambda s: s.ascent.height)
-
-        sampled = rule.n_primaries > 2
-        accuracy = self.accuracy or (0.15 if sampled else 0.01)
-        search.finish(accuracy * (0.05 if sampled else 0.01))
+        if runaway_slopes(model, search.values):
+            return self._estimate(search, max(accuracy, _ROUGH))
+        search.refine(tolerance)
         return self._estimate(search, accuracy)
 
     def _estimate(self, search: Search, accuracy: float) -> Estimate:
         model, point = search.objective.model, search.objective.transform(search.ascent.u)
-        loglik, error, level = measure(search.rule, point.values, accuracy)
+        loglik, error, level = search.measure(accuracy)
         problems, notes = runaway_slopes(model, point.values), boundary_notes(model, point.values)
         if not problems and not search.converged:
             problems.append(f"The maximum was not reached in {search.ascent.steps} iterations.")

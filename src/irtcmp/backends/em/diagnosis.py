@@ -11,7 +11,7 @@ def runaway_slopes(model: Model, values: Floats) -> list[str]:
     """A sentence naming the items whose traits leave under 3% of their latent variance."""
     slopes = model.slopes(values)
     spread = np.sqrt((slopes @ model.covariance(values) * slopes).sum(axis=1))
-    steep = np.flatnonzero(spread > 0.5 * STEEPEST * residual_sds(model))
+    steep = np.flatnonzero(spread > (STEEPEST - 1.0) * residual_sds(model))
     if not len(steep):
         return []
     named = ", ".join(f"{model.items[j]!r} (at {spread[j]:.1f})" for j in steep)

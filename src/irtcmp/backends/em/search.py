@@ -9,13 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from irtcmp.backends.em.ascent import Ascent
+from irtcmp.backends.em.diagnosis import runaway_slopes
 from irtcmp.backends.em.metric import Metric
 from irtcmp.likelihood.marginal import Marginal, integration_error
 from irtcmp.likelihood.objective import Objective
 from irtcmp.model.model import Floats
 
 _ROUND = 20  # Steps before the rule and the metric are laid out anew.
+_SLACK = 0.25  # How far a value may move from where the rule was laid out.
 _FINEST_SEARCH, _FINEST = 3, 5
+
+
+class Measured(NamedTuple):
+    """A log-likelihood, its integration error, and the level of its rule."""
+
+    loglik: float
+    error: float
+    level: int
 
 
 class Search:
@@ -28,27 +38,37 @@ class Search:
     def __init__(self, objective: Objective, rule: Marginal, u: Floats, most_steps: int) -> None:
         self.objective, self.rule, self._most_steps = objective, rule, most_steps
         self.ascent = Ascent(u, partial(objective, rule), Metric(objective, rule, u))
-        self.converged = False
+        self.converged, self._start = False, self.values
 
     @property
     def values(self) -> Floats:
         return self.objective.values(self.ascent.u)
 
-    def approach(self) -> None:
-        """Come near the maximum, on the coarsest rule."""
+    def approach(self, tolerance: float) -> None:
+        """Climb on the coarsest rule, and lay it out again once the way has become short."""
         self.ascent.climb(1.0, min(_ROUND // 2, self._most_steps))
-        self._lay_out(0)
-        self._climb(0.01)
-
-    def finish(self, tolerance: float) -> None:
-        """Reach a point that the next finer rule would raise by less than about `tolerance`."""
-        self._lay_out(0)
+        if np.abs(self.values - self._start).max() > _SLACK:
+            self._lay_out(0)
         self._climb(tolerance)
+
+    def refine(self, tolerance: float) -> None:
+        """Reach a point that the next finer rule would raise by less than about `tolerance`."""
         while self.converged and self.rule.level < _FINEST_SEARCH:
             self._lay_out(self.rule.level + 1)
-            if self.ascent.promise < 3 * tolerance:
+            if (promise := self.ascent.promise) > 3 * tolerance:
+                self._climb(tolerance)
+            if promise < 30 * tolerance:  # A level does away with nine tenths of it, or more.
                 return
-            self._climb(tolerance)
+
+    def measure(self, accuracy: float) -> Measured:
+        """Refine the rule until the error, taken as half of the last change, is small enough."""
+        values, level = self.values, max(self.rule.level - 1, 0)
+        terms, error = self.rule.moved(values, level, _SLACK).loglik(values), np.inf
+        while error > accuracy and level < _FINEST:
+            level += 1
+            coarse, terms = terms, self.rule.moved(values, level, _SLACK).loglik(values)
+            error = 0.5 * integration_error(coarse, terms)
+        return Measured(float(terms.sum()), error, level)
 
     def _climb(self, tolerance: float) -> None:
         ascent = self.ascent
@@ -57,27 +77,11 @@ class Search:
             self.converged = ascent.climb(tolerance, min(_ROUND, self._most_steps - before))
             if self.converged or ascent.steps < before + _ROUND:
                 return
+            if runaway_slopes(self.objective.model, self.values):
+                tolerance = max(tolerance, 0.003)  # There is no top to be exact about.
             self._lay_out(self.rule.level)
             ascent.metric = Metric(self.objective, self.rule, ascent.u)
 
     def _lay_out(self, level: int) -> None:
-        self.rule = self.rule.moved(self.values, level)
+        self.rule = self.rule.moved(self.values, level, _SLACK)
         self.ascent.move_to(partial(self.objective, self.rule))
-
-
-class Measured(NamedTuple):
-    """A log-likelihood, a bound on its integration error, and the level of its rule."""
-
-    loglik: float
-    error: float
-    level: int
-
-
-def measure(rule: Marginal, values: Floats, accuracy: float) -> Measured:
-    """Refine the rule until the last two agree within `accuracy`."""
-    terms, error = rule.loglik(values), np.inf
-    while error > accuracy and rule.level < _FINEST:
-        rule = rule.moved(values, rule.level + 1)
-        coarse, terms = terms, rule.loglik(values)
-        error = 0.5 * integration_error(coarse, terms)
-    return Measured(float(terms.sum()), error, rule.level)

@@ -39,7 +39,7 @@ def choose_grids(at: Parameters, reduction: Reduction, level: int) -> Grids:
     spacing = 1.6 / math.sqrt(3.0 + total.max())
     if len(reduction.primaries) > 1:  # These nodes are interpolated between, not summed over.
         steepest = np.abs(roots[:, reduction.primaries]).max()
-        spacing = (0.5 if nested else 0.2) / max(steepest, 1.0)
+        spacing = (0.5 if nested else 0.3) / max(steepest, 1.0)
     return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=8), specific)
 
 

@@ -13,7 +13,14 @@ from irtcmp.likelihood.marginal.direct import Direct
 from irtcmp.likelihood.marginal.grids import choose_grids
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Chunk, Codes, group_persons
-from irtcmp.likelihood.marginal.primaries import Integrand, Points, Proposal, adapt, normalise
+from irtcmp.likelihood.marginal.primaries import (
+    Integrand,
+    Points,
+    Proposal,
+    adapt,
+    normalise,
+    prior_proposal,
+)
 from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
 from irtcmp.likelihood.marginal.spheres import normal_points, rotations
 from irtcmp.likelihood.marginal.tables import Table, normal_weights
@@ -62,23 +69,27 @@ class Marginal:
         direct = len(tabulated) < len(self._reduction.clusters)
         self._singles = compile_items(model, np.float32) if direct else self._items
         self._chunks, self._row_of = group_persons(model, y, tabulated)
-        self._fitted: list[Proposal | None] = [None] * len(self._chunks)
-        self._lay_out(values, level)
+        self._fitted = [prior_proposal(len(c.y), self.n_primaries) for c in self._chunks]
+        self._fitted_at = np.full(model.n_free, np.inf)
+        self._lay_out(values, level, 0.0)
 
     @property
     def n_primaries(self) -> int:
         """How many factors are integrated jointly."""
         return len(self._reduction.primaries)
 
-    def moved(self, values: Floats, level: int) -> "Marginal":
-        """A rule for other values, for less work than a new one."""
+    def moved(self, values: Floats, level: int, slack: float = 0.0) -> "Marginal":
+        """A rule for other values, for less work than a new one.
+
+        The persons' points stay where they are if no value has changed by more than `slack`.
+        """
         rule = copy.copy(self)
-        rule._lay_out(values, level)
+        rule._lay_out(values, level, slack)
         return rule
 
     def finer(self) -> "Marginal":
         """The rule of the next level."""
-        return self.moved(self._values, self.level + 1)
+        return self.moved(self._values, self.level + 1, np.inf)
 
     def loglik(self, values: Floats) -> Floats:
         """Per person."""
@@ -118,16 +129,17 @@ class Marginal:
         values = np.asarray(values, dtype=float)
         return Parameters(self.model, self._items, self._reduction.primaries, values)
 
-    def _lay_out(self, values: Floats, level: int) -> None:
+    def _lay_out(self, values: Floats, level: int, slack: float) -> None:
         at = self._at(values)
         self._values, self.level = at.values.copy(), level
         self._grids = choose_grids(at, self._reduction, level)
         if self.n_primaries == 1:
             return
-        fitted = [
-            adapt(f, at.n_slots, start) for (f, _), start in zip(self._integrands(at), self._fitted)
-        ]
-        self._fitted = [*fitted]
+        if np.abs(values - self._fitted_at).max() > slack:
+            pairs = zip(self._integrands(at), self._fitted)
+            self._fitted = [adapt(f, at.n_slots, start) for (f, _), start in pairs]
+            self._fitted_at = self._values
+        fitted = self._fitted
         self._proposals = [
             Proposal(centre, root @ rotations(chunk.y, self.n_primaries, level))
             for chunk, (centre, root) in zip(self._chunks, fitted)
@@ -161,7 +173,7 @@ class Marginal:
             chunk = self._chunks[k]
             out = np.zeros((1 if want == "gradient" else len(f.y), width.get(want, at.n_slots)))
             if self.n_primaries == 1:
-                loglik, weights = _over_grid(f, at, want, out)
+                loglik, weights = _over_grid(f, at, chunk.counts, want, out)
             else:
                 loglik, weights = self._over_points(f, at, k, want, out)
             if want != "loglik":
@@ -174,6 +186,7 @@ class Marginal:
         """Chunk k's log-likelihoods, and its posteriors as weights on the curves' nodes."""
         unit, masses = normal_points(self.n_primaries, self.level)
         offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
+        counts = self._chunks[k].counts
         loglik, node_weights = self._log_volumes[k].copy(), np.zeros_like(f.curves)
         for rows in f.batches(np.arange(len(f.y)), len(masses)):
             self._tick()
@@ -182,20 +195,17 @@ class Marginal:
             loglik[rows] += normalise(weights, offsets)
             if want == "loglik":
                 continue
+            if want == "gradient":
+                weights *= counts[rows, None]
             if f.tabulated:
                 curves.add_node_weights(f.nodes, rows, points.theta, weights, node_weights)
-            means = _means(points, weights, at, want, out.shape[1])
-            if want == "gradient":
-                out += self._chunks[k].counts[rows] @ means
-            else:
-                out[rows] = means
+            own = out if want == "gradient" else out[rows[0] : rows[-1] + 1]
+            _add_means(points, weights, at, want, own)
         return loglik, node_weights
 
     def _over_tables(
         self, tables: list[Table], chunk: Chunk, weights: Floats, want: _Want, out: Floats
     ) -> None:
-        if want == "gradient":
-            weights *= chunk.counts[:, None]
         for table, patterns in zip(tables, chunk.patterns):
             self._tick()
             own = weights[table.axis]
@@ -209,18 +219,21 @@ class Marginal:
                 table.expect(patterns, own, table.moment_columns, out)
 
 
-def _over_grid(f: Integrand, at: Parameters, want: _Want, out: Floats) -> tuple[Floats, Floats]:
+def _over_grid(
+    f: Integrand, at: Parameters, counts: Floats, want: _Want, out: Floats
+) -> tuple[Floats, Floats]:
     """As `Marginal._over_points`, for one primary. The curves turn into the weights."""
     loglik = normalise(f.curves[0], np.log(normal_weights(f.nodes)))
     if want == "moments":
         for power in (1, 2):
             out[:, 2 * at.primaries[0] + power - 1] = (f.curves[0] * f.nodes**power).sum(axis=1)
+    elif want == "gradient":
+        f.curves[0] *= counts[:, None]
     return loglik, f.curves
 
 
-def _means(points: Points, weights: Floats, at: Parameters, want: _Want, width: int) -> Floats:
-    """The (row, slot) posterior means that the tables do not supply."""
-    out = np.zeros((len(weights), width))
+def _add_means(points: Points, weights: Floats, at: Parameters, want: _Want, out: Floats) -> None:
+    """Add the (row, slot) posterior means that the tables do not supply."""
     if want == "moments":
         for power in (1, 2):
             means = (points.theta**power * weights[:, None]).sum(axis=2)
@@ -232,8 +245,7 @@ def _means(points: Points, weights: Floats, at: Parameters, want: _Want, width: 
             cluster.add_inverses(weights, out)
     else:
         d_cholesky = points.differentiate(weights, out) @ points.z.mT
-        out[:, at.cholesky_slots] = d_cholesky.reshape(len(out), -1)
-    return out
+        out[:, at.cholesky_slots] += d_cholesky.reshape(len(out), -1, at.cholesky.size).sum(axis=1)
 
 
 def integration_error(coarse: Floats, fine: Floats) -> float:

@@ -75,21 +75,24 @@ class Points:
         return d_theta
 
 
-def adapt(f: Integrand, n_slots: int, start: Proposal | None) -> Proposal:
+def prior_proposal(n_persons: int, n_dims: int) -> Proposal:
+    return Proposal(np.zeros((n_persons, n_dims)), np.tile(np.eye(n_dims), (n_persons, 1, 1)))
+
+
+def adapt(f: Integrand, n_slots: int, start: Proposal) -> Proposal:
     """Normal approximations to the posteriors, by Newton's method.
 
     The gradient and curvature are averaged over the current approximation, which makes this a
     variational fit and steadier than Laplace's. Each person stops when they have converged.
     """
     n, identity = len(f.y), np.eye(len(f.cholesky))
-    start = start or Proposal(np.zeros((n, len(identity))), np.tile(identity, (n, 1, 1)))
     proposal = Proposal(start.centre.copy(), start.root.copy())
     radius = min(len(identity), 3) ** 0.5
     unit = radius * np.hstack([identity, -identity])
     moving = np.ones(n, dtype=bool)
     for iteration in range(_ADAPTATIONS):
-        for rows in f.batches(np.flatnonzero(moving), max(unit.shape[1], n_slots // 16)):
-            weights, unused = np.ones((len(rows), unit.shape[1])), np.zeros((len(rows), n_slots))
+        for rows in f.batches(np.flatnonzero(moving), unit.shape[1]):
+            weights, unused = np.ones((len(rows), unit.shape[1])), np.zeros((1, n_slots))
             d_z = f.cholesky.T @ Points(f, proposal, rows, unit).differentiate(weights, unused)
             centre, root = proposal.centre[rows], proposal.root[rows]
             slope = root.mT @ (d_z.mean(axis=2) - centre)[..., None]
@@ -131,7 +134,7 @@ def _newton(
             length += step[k] * step[k]
         for k in range(n):
             centre[i, k] += step[k] * min(1.0, longest / np.sqrt(length))
-        moving[i] = change > 0.1
+        moving[i] = change > 0.2
 
 
 @simd
