@@ -25,7 +25,7 @@ FALSE_ALARMS = 0.001  # Per model.
 
 
 def sample(kind, model, responses, draws, jobs):
-    backend = plugin("backend", kind, chains=4, draws=draws)
+    backend = plugin("backend", kind, chains=2, draws=draws, warmup=300)
     estimate = backend.fit(model, responses, Run(seed=1, jobs=jobs))
     return finish(model, responses, kind, estimate).estimate.values
 
@@ -56,7 +56,7 @@ def agree(name, first, second):
 
 
 def between_backends(case, draws, jobs):
-    model, responses, _ = simulated(*case[:2], N_ITEMS, 250, case.n_categories, missing=0.05)
+    model, responses, _ = simulated(*case[:2], N_ITEMS, 150, case.n_categories, missing=0.05)
     fits = [sample(kind, model, responses, draws, jobs) for kind in ("gibbs", "pymc")]
     return agree(case.name, *(summary(invariants(model, values)) for values in fits))
 
@@ -89,10 +89,10 @@ def main():
     parser.add_argument("--reference", type=Path, help="the folder of bifactor_1000.csv")
     parser.add_argument("--backend", default="pymc", help="the one to compare with the reference")
     parser.add_argument("--only", default="", help="the models whose name has this text")
-    parser.add_argument("--quick", action="store_true", help="400 draws a chain, not 2,000")
+    parser.add_argument("--quick", action="store_true", help="500 draws a chain, not 4,000")
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
-    effort = (400 if args.quick else 2000, args.jobs)
+    effort = (500 if args.quick else 4000, args.jobs)
     if args.reference:
         outcomes = [with_reference(args.reference, args.backend, *effort)]
     else:

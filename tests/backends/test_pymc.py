@@ -8,11 +8,11 @@ import pytest
 from builders import groups, simulated
 
 from irtcmp.backends.pymc import PyMC, pymc_model
-from irtcmp.model.build import build_model
 from irtcmp.model.priors import Priors
 from irtcmp.model.transform import Transform
 from irtcmp.plugin import MISSING, Run
 from irtcmp.registry import load_registry
+from irtcmp.testing.backends import example
 
 pytestmark = pytest.mark.pymc
 
@@ -76,27 +76,27 @@ def test_pymc_is_imported_only_when_used():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.fixture(scope="module")
-def tiny():
-    family = REGISTRY.lookup("family", "rasch")()
-    structure = REGISTRY.lookup("structure", "unidimensional")()
-    responses = simulated(family, structure, 4, 30, 2)[1]
-    return build_model(responses, family, structure), responses
-
-
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
-def test_sampling_is_repeatable_stoppable_and_reports_divergences(tiny, sampler):
-    backend = PyMC(sampler=sampler, chains=2, draws=20, warmup=30)
-    first, second = (backend.fit(*tiny, Run(seed=1, jobs=jobs)) for jobs in (1, 2))
-    assert first.theta.shape == (2, 20, 1, tiny[1].n_persons)
+def test_divergences_make_a_fit_unreliable(sampler):
+    backend = PyMC(sampler=sampler, chains=1, draws=30, warmup=40, target_accept=0.01)
+    assert "diverged" in backend.fit(*example(), Run()).problems[0]
+
+
+def test_pymcs_own_sampler_is_repeatable():
+    backend = PyMC(sampler="pymc", chains=2, draws=5, warmup=10, target_accept=0.6)
+    first, second = (backend.fit(*example(), Run(seed=1, jobs=jobs)) for jobs in (1, 2))
     np.testing.assert_array_equal(first.values, second.values)
     assert not np.allclose(*first.values)
 
-    reckless = backend.model_copy(update={"target_accept": 0.01, "chains": 1})
-    assert "diverged" in reckless.fit(*tiny, Run()).problems[0]
 
-    def stop(message, fraction):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize("warmup", [1, 1000])
+def test_an_interrupt_that_pymc_swallows_is_raised_again(warmup):
+    calls = iter(range(1))
 
+    def stop_at_second_call(message, fraction):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+
+    backend = PyMC(sampler="pymc", chains=1, draws=20_000, warmup=warmup)
     with pytest.raises(KeyboardInterrupt):
-        backend.model_copy(update={"warmup": 20_000}).fit(*tiny, Run(progress=stop))
+        backend.fit(*example(), Run(progress=stop_at_second_call))

@@ -1,6 +1,7 @@
 """A backend's estimate, against its own promises and against a known answer."""
 
 import json
+from functools import cache
 
 import numpy as np
 
@@ -17,6 +18,12 @@ from irtcmp.testing.examples import simulated
 _NODES = np.linspace(-6, 6, 61)
 
 
+@cache
+def example() -> tuple[Model, Responses]:
+    """Always the same objects, so that a backend may keep what it compiled for them."""
+    return simulated(Graded(), Unidimensional(), 5, 400, 3, missing=0.1)[:2]
+
+
 def check_backend(backend: Backend) -> None:
     """Fit a graded model of 5 items and 400 persons, with missing cells.
 
@@ -25,7 +32,7 @@ def check_backend(backend: Backend) -> None:
     the spread that the likelihood implies. Stopping the run must stop the fit.
     """
     check_options(backend)
-    model, responses, _ = simulated(Graded(), Unidimensional(), 5, 400, 3, missing=0.1)
+    model, responses = example()
     reason = backend.unsupported(model, responses)
     require(reason is None, backend, f"it refuses a one-factor graded model: {reason}")
     backend.prepare(model, responses, Run())
