@@ -17,10 +17,10 @@ def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
 
     Text that a spreadsheet would run as a formula, such as =1+1, gets an apostrophe in front.
     """
-    guarded = frame.rename(columns=_guard)
+    guarded = frame.rename(columns=guard)
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
-            guarded.isetitem(j, frame.iloc[:, j].astype(object).map(_guard, na_action="ignore"))
+            guarded.isetitem(j, frame.iloc[:, j].astype(object).map(guard, na_action="ignore"))
     partial = Path(path).with_name(f".{uuid4().hex}.tmp")
     try:
         guarded.to_csv(partial, index=False, encoding="utf-8")
@@ -29,7 +29,8 @@ def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _guard(cell: object) -> object:
+def guard(cell: object) -> object:
+    """The cell, such that a spreadsheet will not run it."""
     if isinstance(cell, str) and re.match(FORMULA_START, cell) and not NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

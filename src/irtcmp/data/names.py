@@ -26,6 +26,8 @@ def is_id(name: str) -> bool:
 
 def is_background(name: str) -> bool:
     """Whether the name is that of an id, a demographic or a survey tool's bookkeeping."""
+    if stem_and_number(name) and not name.casefold().startswith("unnamed"):
+        return False
     return is_id(name) or _BACKGROUND.fullmatch(_snake(name)) is not None
 
 

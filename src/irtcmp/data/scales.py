@@ -47,7 +47,8 @@ def _is_shorter_format(
         return codes in [(0, 1), (1, 2)]
     on_top = sum(counts[codes[-1]] for counts in pool)
     n_answers = sum(sum(counts.values()) for counts in pool)
-    return len(codes) == 2 or (len(pool) > 1 and 10 * on_top >= n_answers)
+    n_complete = sum(len(counts) == len(codes) for counts in pool)
+    return len(codes) == 2 or (n_complete > 1 and 10 * on_top >= n_answers)
 
 
 def looks_missing(code: int) -> bool:

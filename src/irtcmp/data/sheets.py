@@ -71,7 +71,7 @@ def _split(text: str, separator: str, source: str) -> Iterator[Row]:
 def read_workbook(path: Path, options: DataOptions) -> Table:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         names = book.sheet_names
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         name = options.sheet or (visible or names)[0]
