@@ -71,14 +71,14 @@ def _split(text: str, separator: str, source: str) -> Iterator[Row]:
 def read_workbook(path: Path, options: DataOptions) -> Table:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+    with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         name = options.sheet or (visible or names)[0]
         if name not in names:
             hint = nearest(name, names) or f"; there are {listing(names)}"
             raise Problems([Problem(f"{path.name} has no sheet {name!r}{hint}", ("sheet",))])
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     source = f"{path.name}, sheet {name!r}" if len(names) > 1 else path.name
     check_size(source, sheet.total_height, sheet.total_width)
     cells = sheet.to_python(skip_empty_area=False)
