@@ -12,13 +12,28 @@ if TYPE_CHECKING:
     from irtcmp.api import compare, fit, load
     from irtcmp.indices import criteria
     from irtcmp.spec import ComparisonSpec, ModelSpec
+    from irtcmp.study_api import calibrate, simulate, study
 
-__all__ = ["ComparisonSpec", "InputError", "ModelSpec", "compare", "criteria", "fit", "load"]
+__all__ = [
+    "ComparisonSpec",
+    "InputError",
+    "ModelSpec",
+    "calibrate",
+    "compare",
+    "criteria",
+    "fit",
+    "load",
+    "simulate",
+    "study",
+]
 
 _HOMES = {
     "compare": "irtcmp.api",
     "fit": "irtcmp.api",
     "load": "irtcmp.api",
+    "study": "irtcmp.study_api",
+    "simulate": "irtcmp.study_api",
+    "calibrate": "irtcmp.study_api",
     "criteria": "irtcmp.indices",
     "ComparisonSpec": "irtcmp.spec",
     "ModelSpec": "irtcmp.spec",

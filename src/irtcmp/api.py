@@ -1,10 +1,8 @@
 """What `import irtcmp` offers: compare, fit and load."""
 
-import sys
 import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -19,7 +17,7 @@ from irtcmp.comparison import (
     plan_request,
     run_plan,
 )
-from irtcmp.errors import InputError
+from irtcmp.comparison.running import fit_first
 from irtcmp.fits.storage import open_fit
 from irtcmp.plugin import Fit
 from irtcmp.registry import load_registry
@@ -89,7 +87,7 @@ def execute(
     report: bool = True,
 ) -> Result:
     """Run a plan and, given `out`, write its run directory."""
-    with watching(_interactive() if progress is None else progress) as watcher:
+    with watching(progress) as watcher:
         run = partial(run_plan, plan, jobs=jobs, executor=executor, watcher=watcher)
         if out is None:
             return Result(**vars(run(store=Store(traits=True))))
@@ -119,13 +117,8 @@ def fit(
     plan = plan_request(
         None, data, plugins, models=models, backends=[backend], seed=seed, reading=reading
     )
-    alone = replace(plan, cells=(replace(plan.cells[0], columns={}),), indices={})
-    with watching(_interactive() if progress is None else progress) as watcher:
-        (cell,) = run_plan(alone, jobs=jobs, watcher=watcher, inspect=lambda fit: fit).fit_results
-    if cell.method is None:
-        error = InputError if cell.status == "unsupported" else RuntimeError
-        raise error(f"{cell.model} on {cell.backend} {cell.status}: {cell.reason}")
-    return cell.inspected
+    with watching(progress) as watcher:
+        return fit_first(plan, jobs, watcher)
 
 
 def load(path: str | PathLike[str], plugins: Iterable[Any] = ()) -> Any:
@@ -143,7 +136,3 @@ def _write_report(comparison: Comparison, path: Path) -> None:
     from irtcmp.report import write_report
 
     write_report(comparison, path)
-
-
-def _interactive() -> bool:
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

@@ -10,7 +10,17 @@ from importlib.metadata import version
 
 from irtcmp.errors import InputError, printable
 
-COMMANDS = ("init", "check", "compare", "score", "plugins", "schema")
+COMMANDS = (
+    "init",
+    "check",
+    "compare",
+    "study",
+    "simulate",
+    "calibrate",
+    "score",
+    "plugins",
+    "schema",
+)
 """Each names a module here, and its function, which may return an exit status."""
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

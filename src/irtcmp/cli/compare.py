@@ -1,10 +1,11 @@
 """irtcmp compare"""
 
+from contextlib import nullcontext
 from json import dumps
 from pathlib import Path
 
 from irtcmp.cli import FAILED
-from irtcmp.cli.options import Backends, Jobs, Plugins
+from irtcmp.cli.options import Backends, Jobs, Plugins, Scheduler
 
 
 def compare(
@@ -15,6 +16,7 @@ def compare(
     backend: Backends = None,
     seed: int | None = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     plugin: Plugins = None,
     json: bool = False,
     no_report: bool = False,
@@ -34,6 +36,7 @@ def compare(
     from irtcmp.api import execute
     from irtcmp.comparison import plan_request
     from irtcmp.comparison.document import as_json
+    from irtcmp.comparison.workers import dask_workers
     from irtcmp.report.terminal.results import data_lines, result_lines, saved_lines
     from irtcmp.report.terminal.text import show
 
@@ -41,7 +44,11 @@ def compare(
     out = out or spec.with_name(f"{spec.stem}-results")
     if not json:
         show(data_lines(plan.data))
-    result = execute(plan, out, jobs=jobs, progress=not quiet, report=not no_report)
+    with dask_workers(scheduler) if scheduler else nullcontext() as workers:
+        executor = workers.executor if workers else None
+        result = execute(
+            plan, out, jobs=jobs, executor=executor, progress=not quiet, report=not no_report
+        )
     if json:
         print(dumps(as_json(result), indent=1))
     else:

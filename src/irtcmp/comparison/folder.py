@@ -54,7 +54,7 @@ class Folder:
 
         Where a writer writes nothing, the file's earlier version is removed.
         """
-        with TemporaryDirectory(dir=self._drafts, ignore_cleanup_errors=True) as scratch:
+        with self.scratch() as scratch:
             moves = {}
             for number, (name, writer) in enumerate(writers.items()):
                 draft = Path(scratch, f"{number}-{Path(name).name}")
@@ -71,6 +71,10 @@ class Folder:
                     _move(moves[name][1], self.path / name)
                 else:
                     self.remove(name)
+
+    def scratch(self) -> TemporaryDirectory[str]:
+        """A place for drafts. The next run clears it if this one is killed."""
+        return TemporaryDirectory(dir=self._drafts, ignore_cleanup_errors=True)
 
     def intact(self, name: str) -> bool:
         """Whether the file is there, just as irtcmp wrote it."""

@@ -1,5 +1,6 @@
 """Progress on standard error: moving bars in a terminal, and plain lines in a log or a notebook."""
 
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +20,10 @@ _MOST_BARS = 8
 
 
 @contextmanager
-def watching(visible: bool = True) -> Iterator[Watcher]:
+def watching(visible: bool | None = True) -> Iterator[Watcher]:
+    """None means: only in a terminal or a notebook."""
+    if visible is None:
+        visible = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     errors = console(stderr=True)
     if not visible:
         yield Watcher()
