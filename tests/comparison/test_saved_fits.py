@@ -51,6 +51,20 @@ def test_a_maximum_is_one_draw_with_its_scores(frame):
     np.testing.assert_array_equal(theta, fit.scores()["general"])
 
 
+def test_a_write_that_fails_anywhere_raises_its_error(frame, tmp_path):
+    resource = pytest.importorskip("resource")
+    fit = irtcmp.fit(frame, "grm", toys.Noise(draws=20))
+    save_fit(fit, path := tmp_path / "fit.nc")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in np.linspace(0, path.stat().st_size - 1, 8, dtype=int):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+        try:
+            with pytest.raises(OSError, match="too large"):
+                save_fit(fit, path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "fit.nc").write_text("not netCDF")
     for path in (tmp_path / "fit.nc", tmp_path / "absent.nc", tmp_path):

@@ -1,6 +1,7 @@
 """The results of a plan as they come in, and the records that follow from them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -42,6 +43,15 @@ class Grid:
     tests: list[TestResult] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+    @contextmanager
+    def excusing(self, deed: str) -> Iterator[None]:
+        """Note an error as a problem and go on, so that it does not cost the other results."""
+        try:
+            yield
+        except Exception as error:
+            if (problem := f"Could not {deed}: {failure(error)}") not in self.problems:
+                self.problems.append(problem)
+
     def fitted(self) -> dict[Cell, Fitted]:
         """The cells that have a fit, in the plan's order."""
         entries = ((cell, self.entries.get(cell)) for cell in self.plan.cells)
@@ -67,13 +77,8 @@ class Grid:
             if column.scale != "absolute" and (everyone := self.candidates(column)):
                 sound = self.candidates(column, sound=True)
                 tests = [cell.test for cell in self.tests if cell.column == column]
-                try:
+                with self.excusing(f"apply the rule to {column.label}"):
                     decisions.append(decide(column, index, self.plan.rule, everyone, sound, tests))
-                except Exception as error:
-                    reason = f"The rule failed on {column.label}: {failure(error)}"
-                    decisions.append(Decision(column, None, reason, settled=False))
-                    if reason not in self.problems:
-                        self.problems.append(reason)
         return tuple(decisions)
 
     def fit_results(self, files: Mapping[str, str]) -> tuple[FitResult, ...]:
@@ -119,6 +124,9 @@ class Grid:
             return replace(blank, status="failed", reason=entry.failure)
         fit, estimate = entry.fit, entry.fit.estimate
         size = dict(zip(("chains", "draws"), estimate.values.shape)) if fit.sampled else {}
+        notes = [*model.notes, *estimate.notes, *filter(None, [entry.note])]
+        with self.excusing(f"see whether {cell.name} has collapsed"):
+            notes += fit.collapse
         return replace(
             blank,
             status="unreliable" if fit.reason else "ok",
@@ -127,7 +135,7 @@ class Grid:
             loglik=fit.loglik,
             loglik_error=estimate.loglik_error,
             seconds=fit.seconds,
-            notes=(*model.notes, *estimate.notes, *fit.collapse, *filter(None, [entry.note])),
+            notes=tuple(notes),
             info={**estimate.info, **size},
             key=entry.job.key,
             file=files.get(entry.job.key),

@@ -4,15 +4,17 @@ import hashlib
 import json
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from irtcmp.errors import InputError
 from irtcmp.fits.description import describe, model_options
@@ -79,7 +81,7 @@ def perform(
     with ONE_BLAS_THREAD():
         if fit is None:
             try:
-                fit = _fit(job, replace(run, start=job.start))
+                fit = fit_job(job, run)
             except Exception as error:
                 return Outcome(failure(error))
             fitted(fit)
@@ -89,10 +91,16 @@ def perform(
 
 def failure(error: Exception) -> str:
     """An error as the reason for a failed cell."""
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, InputError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames)
+    return f"{type(error).__name__}: {error}{place}"
 
 
-def _fit(job: Job, run: Run) -> Fit:
+def fit_job(job: Job, run: Run) -> Fit:
+    """The job's fit alone. Errors are raised."""
+    run = replace(run, seed=job.own_seed, start=job.start)
     prepare(job, run)
     began = time.perf_counter()
     estimate = job.backend.fit(job.model, job.responses, run)
@@ -104,6 +112,12 @@ def _fit(job: Job, run: Run) -> Fit:
 
 def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import_module("scipy.linalg")  # It has a BLAS of its own, which is found only once loaded.
+    return ThreadpoolController()
 
 
 class _BlasLimit:
@@ -119,8 +133,7 @@ class _BlasLimit:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                import_module("scipy.linalg")  # It has its own BLAS; only a loaded one is limited.
-                self._undo.enter_context(threadpool_limits(1))
+                self._undo.enter_context(_thread_pools().limit(limits=1))
             self._users += 1
         try:
             yield

@@ -13,12 +13,13 @@ from typing import Any
 from irtcmp.comparison.agreement import agreement
 from irtcmp.comparison.crew import Crew, Watcher, thread_count
 from irtcmp.comparison.grid import Entry, Grid
-from irtcmp.comparison.job import ONE_BLAS_THREAD, Job, Outcome, failure, perform, prepare
+from irtcmp.comparison.job import ONE_BLAS_THREAD, Job, Outcome, failure, fit_job, perform, prepare
 from irtcmp.comparison.plan import Cell, Plan
 from irtcmp.comparison.records import Column, TestResult
 from irtcmp.comparison.result import Comparison
 from irtcmp.comparison.store import Store
 from irtcmp.comparison.verdicts import contenders, headline, leading
+from irtcmp.errors import InputError
 from irtcmp.likelihood.nesting import embed
 from irtcmp.plugin import Fit, PairTest, Run
 
@@ -57,6 +58,17 @@ def run_plan(
         runner.test_pairs()
         runner.lengthen()
         return runner.comparison()
+
+
+def fit_first(plan: Plan, jobs: int | None, watcher: Watcher) -> Fit:
+    """The fit of the plan's first cell, as `run_plan` would make it. Errors are raised."""
+    cell = plan.cells[0]
+    if cell.unsupported:
+        raise InputError(f"{cell.name} cannot be fitted: {cell.unsupported}")
+    plan.fits_at_once()
+    task = partial(fit_job, Job(cell.model, plan.responses, cell.backend, (), plan.seed))
+    with ONE_BLAS_THREAD():
+        return Crew(thread_count(jobs), 1, watcher).do("Fitting", [(cell.name, task)])[0]
 
 
 @dataclass(frozen=True)
@@ -107,22 +119,20 @@ class _Runner:
                     self.grid.entries[large], fits[large] = replace(entry, note=note), entry.fit
 
     def test_pairs(self) -> None:
-        def test(column: Column, index: PairTest, pair: tuple[Fit, Fit], run: Run) -> Any:
-            try:
-                outcome = index.test(*pair, replace(run, seed=self.grid.plan.seed))
-            except Exception as error:
-                names = " against ".join(fit.model.name for fit in pair)
-                return f"{column.label} of {names} failed: {failure(error)}"
-            return outcome and TestResult(column, outcome)
+        def test(column: Column, index: PairTest, first: Fit, second: Fit, run: Run) -> Any:
+            names = f"{first.model.name} against {second.model.name}"
+            run.progress(names, None)
+            with self.grid.excusing(f"test {names} by {column.label}"):
+                outcome = index.test(first, second, replace(run, seed=self.grid.plan.seed))
+                return outcome and TestResult(column, outcome)
 
         tasks = [
-            (" against ".join(fit.model.name for fit in pair), partial(test, column, index, pair))
+            (column.label, partial(test, column, index, *pair))
             for column, index in self.grid.plan.indices.items()
             if isinstance(index, PairTest)
             for pair in combinations(self.grid.fits_with(column), 2)
         ]
-        for outcome in filter(None, self.crew.do("Testing", tasks)):
-            (self.grid.problems if isinstance(outcome, str) else self.grid.tests).append(outcome)
+        self.grid.tests.extend(filter(None, self.crew.do("Testing", tasks)))
 
     def lengthen(self) -> None:
         """Sample the contenders for longer while only Monte Carlo error clouds the headline.
@@ -152,12 +162,11 @@ class _Runner:
     def comparison(self) -> Comparison:
         grid, decisions = self.grid, self.grid.decisions()
         fits, values = grid.fit_results(self.store.files), grid.index_results()
-        pairs = combinations(grid.fitted().items(), 2)
-        agreements = tuple(
-            agreement(one.label, first.fit, other.label, second.fit)
-            for (one, first), (other, second) in pairs
-            if one.model is other.model
-        )
+        agreements = []
+        for (one, first), (other, second) in combinations(grid.fitted().items(), 2):
+            if one.model is other.model:
+                with grid.excusing(f"compare {one.name} with {other.label}"):
+                    agreements.append(agreement(one.label, first.fit, other.label, second.fit))
         return Comparison(
             data=grid.plan.data,
             headline=headline(decisions, grid.plan.indices, fits, values),
@@ -165,7 +174,7 @@ class _Runner:
             index_results=values,
             test_results=tuple(grid.tests),
             decisions=decisions,
-            agreements=agreements,
+            agreements=tuple(agreements),
             settings=grid.plan.settings,
             versions=_versions(),
             opener=self.store.open,

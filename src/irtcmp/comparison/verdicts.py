@@ -80,8 +80,10 @@ def headline(
         if decisions:
             names = listed(list(dict.fromkeys(decision.column.label for decision in decisions)))
             reason = f"{names} cannot carry a verdict; add loo to the indices."
+        elif any(cell.status == "failed" for cell in values):
+            reason = "No index that ranks models could be computed."
         else:
-            reason = "No index that ranks models has a value. Draws feed loo; a maximum feeds bic."
+            reason = "No index that ranks models applies: draws feed loo, and a maximum feeds bic."
         return Headline(None, "There is no verdict.", reason)
     if lead.winner:
         sentence = f"The data support {lead.winner}."
@@ -129,7 +131,9 @@ def _dissent(
             view = True, "pick", f" {pick}, but a verdict never rests on that"
         else:
             view = True, "pick", f" {pick or 'no one model'}"
-        camps[view].append(f"{column.label} on {column.backend}" if several_backends else column.label)
+        camps[view].append(
+            f"{column.label} on {column.backend}" if several_backends else column.label
+        )
     for (_, verb, rest), names in sorted(camps.items()):
         subject = listed(names)
         yield f"{subject[0].upper()}{subject[1:]} {verb}{'s' * (len(names) == 1)}{rest}."

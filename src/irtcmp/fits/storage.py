@@ -3,6 +3,7 @@
 Files are written and read with h5netcdf, as xarray would, without the cost of importing that.
 """
 
+import io
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -45,7 +46,7 @@ def save_fit(fit: Fit, path: Path) -> None:
         "responses": {name: getattr(responses, name) for name in _RESPONSES},
     }
     tree = groups(fit) | {_OWN: own}
-    with path.open("w+b") as stream, h5netcdf.File(stream, "w") as file:
+    with _Patient(path, "w+") as stream, h5netcdf.File(stream, "w") as file:
         for name, variables in tree.items():
             group = file.create_group(name)
             group.dimensions = {
@@ -96,6 +97,37 @@ def restored(cls: Any, row: Mapping[str, Any], **given: Any) -> Any:
     """A dataclass from those of the JSON values in `row` that are its fields."""
     names = {field.name for field in fields(cls)}
     return cls(**{name: _tuples(value) for name, value in row.items() if name in names} | given)
+
+
+class _Patient(io.FileIO):
+    """Holds back a failure to write until the end: told of a full disk, HDF5 crashes."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        with self._deferring():
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._deferring():
+            return super().truncate(size)
+        return 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.failure:
+            raise self.failure
+
+    @contextmanager
+    def _deferring(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = self.failure or error
 
 
 def _tuples(value: Any) -> Any:
