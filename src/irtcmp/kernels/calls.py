@@ -11,8 +11,10 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 
+from irtcmp.kernels.cache import attach_cache
 from irtcmp.kernels.jit import jit
 
 _CODES, _DOUBLES = types.CPointer(types.int8), types.CPointer(types.float64)
@@ -29,7 +31,15 @@ def gradient_signature(reals: Any) -> Any:
 def kernel(signature: Callable[[Any], Any], real: type) -> Any:
     """The decorator of a generated kernel."""
     typed = signature(types.CPointer(numba.from_dtype(real)))
-    return numba.cfunc(typed, cache=True, error_model="numpy", fastmath={"contract", "nsz"})
+    options = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+
+    def build(function: Callable[..., None]) -> Any:
+        compiled = CFunc(function, (typed.args, typed.return_type), locals={}, options=options)
+        attach_cache(compiled, function)
+        compiled.compile()
+        return compiled
+
+    return build
 
 
 def _caller(signature: Callable[[Any], Any]) -> Any:

@@ -5,15 +5,23 @@ from typing import Any
 
 import numba
 
+from irtcmp.kernels.cache import attach_cache
+
 Compiled = Callable[..., Any]
 
 
 def jit(function: Compiled) -> Compiled:
     """Compile on first use and cache on disk; release the GIL; divide as NumPy does."""
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+    return _compiled(function, set())
 
 
 def simd(function: Compiled) -> Compiled:
     """`jit` for loops that must vectorise: sums may be reordered. NaN and infinity still hold."""
-    flags = {"reassoc", "contract", "nsz", "arcp"}
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=flags)
+    return _compiled(function, {"reassoc", "contract", "nsz", "arcp"})
+
+
+def _compiled(function: Compiled, fastmath: set[str]) -> Compiled:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(function, fastmath=fastmath, **options)
+    attach_cache(dispatcher, function)
+    return dispatcher

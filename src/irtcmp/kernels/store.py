@@ -1,12 +1,12 @@
 """Compile generated kernels, once per machine."""
 
 import hashlib
-import importlib.util
 import os
 import sys
 import threading
-from functools import cache
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import platformdirs
@@ -30,32 +30,22 @@ def cache_directory() -> Path:
 def load_kernel(source: str) -> Kernel:
     """Compile the module that `kernel_source` printed, or load it from numba's cache.
 
-    numba caches only functions with a real file, and does not notice a change in what they
-    import. So the file's name is a hash of the source and of the code that it inlines.
+    numba caches only functions that have a real file, so the source is saved under its hash.
+    Where that cannot be done, the kernel is compiled anew in each process.
     """
-    name = "irtcmp_kernel_" + hashlib.sha256(source.encode() + _inlined()).hexdigest()[:24]
-    with _LOCK:
+    name = "irtcmp_kernel_" + hashlib.sha256(source.encode()).hexdigest()[:24]
+    with _LOCK, ExitStack() as held:
         if name not in sys.modules:
-            _import(cache_directory() / "kernels" / f"{name}.py", source.encode())
-    module = sys.modules[name]
-    return Kernel(module.value.address, module.gradient.address)
-
-
-def _import(path: Path, source: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists() or path.read_bytes() != source:
-            path.write_bytes(source)
-        spec = importlib.util.spec_from_file_location(path.stem, path)
-        assert spec is not None and spec.loader is not None
-        sys.modules[path.stem] = module = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[path.stem]
-            raise
-
-
-@cache
-def _inlined() -> bytes:
-    return b"".join(Path(__file__).with_name(f).read_bytes() for f in ("vmath.py", "calls.py"))
+            path = cache_directory() / "kernels" / f"{name}.py"
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(path.with_suffix(".lock")))
+                if not path.exists() or path.read_bytes() != source.encode():
+                    path.write_bytes(source.encode())
+            sys.modules[name] = module = ModuleType(name)
+            try:
+                exec(compile(source, path, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return Kernel(sys.modules[name].value.address, sys.modules[name].gradient.address)
