@@ -24,6 +24,7 @@ from irtcmp.likelihood.marginal.primaries import (
 from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
 from irtcmp.likelihood.marginal.spheres import normal_points, rotations
 from irtcmp.likelihood.marginal.tables import Table, normal_weights
+from irtcmp.likelihood.marginal.tails import Tails
 from irtcmp.model.model import Floats, Model
 
 _Want = Literal["loglik", "gradient", "scores", "inverses", "moments"]
@@ -188,6 +189,7 @@ class Marginal:
         offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
         counts = self._chunks[k].counts
         loglik, node_weights = self._log_volumes[k].copy(), np.zeros_like(f.curves)
+        tails = Tails(f) if want == "inverses" and not f.direct else None
         for rows in f.batches(np.arange(len(f.y)), len(masses)):
             self._tick()
             points = Points(f, self._proposals[k], rows, unit)
@@ -198,9 +200,12 @@ class Marginal:
             if want == "gradient":
                 weights *= counts[rows, None]
             if f.tabulated:
-                curves.add_node_weights(f.nodes, rows, points.theta, weights, node_weights)
+                theta = tails.centres(rows, points.theta) if tails else points.theta
+                curves.add_node_weights(f.nodes, rows, theta, weights, node_weights)
             own = out if want == "gradient" else out[rows[0] : rows[-1] + 1]
             _add_means(points, weights, at, want, own)
+        if tails:
+            tails.spread(node_weights)
         return loglik, node_weights
 
     def _over_tables(
