@@ -97,6 +97,7 @@ def test_other_columns_are_not_items(frame):
     )
     responses = read(wide)
     assert responses.digest == read(frame).digest
+    assert read(wide, order=[1, 2, 3, 4, 5]).digest == responses.digest
     assert responses.ids[:2] == ("000", "001")
     assert "left out: age, Geschlecht, years, when, town" in " ".join(responses.notes)
 

@@ -89,6 +89,11 @@ def test_a_damaged_binary_file_is_bad_input(saved, name):
         read(saved("A1,A2\n1,2\n", name))
 
 
+def test_utf_8_is_never_taken_for_another_encoding(frame, saved):
+    frame.columns = [f"底胯蠢侩底胯{j}" for j in range(6)]
+    assert read(saved(frame.to_csv(index=False))).items == tuple(frame.columns)
+
+
 def test_options_for_what_cannot_be_seen(frame, saved):
     frame.columns = [f"вопрос{j}" for j in range(6)]
     path = saved(frame.to_csv(index=False, sep=" ").encode("cp1251"))
@@ -99,6 +104,7 @@ def test_options_for_what_cannot_be_seen(frame, saved):
 
 def test_binary_formats(gappy, tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"Read me": ["Two waves"]}).to_excel(book, sheet_name="notes", index=False)
         gappy.to_excel(book, sheet_name="wave 1", index=False, startrow=2, startcol=1)
         gappy[:50].to_excel(book, sheet_name="wave 2", index=False)
     gappy.to_parquet(tmp_path / "a.parquet")

@@ -92,7 +92,7 @@ def item_like(columns: Mapping[str, Answers]) -> list[str]:
 
     def is_rating(name: str, answers: Answers) -> bool:
         n_distinct = len(answers.counts)
-        if answers.declared or answers.yes_no:
+        if answers.yes_no or (answers.declared and not answers.is_numeric):
             return True
         if n_distinct > max(11, 2 * usual + 2) or 5 < n_distinct == answers.counts.total():
             return False
@@ -109,6 +109,5 @@ def item_like(columns: Mapping[str, Answers]) -> list[str]:
         name
         for name in found
         if name in numbered
-        or few[name].declared
         or any(2 * len(s & few[name].counts.keys()) > len(s | {*few[name].counts}) for s in scales)
     ]

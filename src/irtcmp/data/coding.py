@@ -118,12 +118,14 @@ def _stray_problems(
         answers = items[item]
         rest = [str(other) for other in sorted(answers.numbers.keys() - set(strays[item]))]
         label = answers.column.labels.get(str(code))
+        row, _ = answers.first([str(code)])
+        is_last = row == len(answers.column.index) - 1
         yield Problem(
-            f"{table.place(answers.column, answers.first([str(code)])[0])}: item {item!r} has the "
+            f"{table.place(answers.column, row)}: item {item!r} has the "
             f"code {code}{f' ({label!r})' if label else ''}, apart from its codes "
             f"{listing(rest)}{f' (also in {listing(others)})' if others else ''}. "
             f"If it means no answer, write `{line}` under data; if it is a category, give the "
-            "whole scale as `order`"
+            f"whole scale as `order`{'; if this is a row of totals, delete it' if is_last else ''}"
         )
 
 

@@ -59,7 +59,7 @@ class DataOptions(BaseModel):
     long: LongFormat | None = None
     """For one row per response: the columns of person, item and response."""
     sheet: str | None = None
-    """The workbook's sheet. By default the first."""
+    """The workbook's sheet. By default the first with more than one column."""
     header: _RowCount | None = None
     """The line of the column names, or 0 if there is none. By default the first full line."""
     skip: _RowCount = 0

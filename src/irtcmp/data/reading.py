@@ -170,7 +170,9 @@ class Reading:
         yield from self.table.notes
         by_scale: dict[tuple[str, ...], list[str]] = {}
         for item, scale in zip(items, responses.scales):
-            by_scale.setdefault(scale[::-1] if item in self.reverse else scale, []).append(item)
+            labels = {} if item in keyed else self.table.columns[item].labels
+            shown = tuple(f"{c} ({tidy(labels[c])})" if c in labels else c for c in scale)
+            by_scale.setdefault(shown[::-1] if item in self.reverse else shown, []).append(item)
         for scale, members in by_scale.items():
             yield f"Items with the categories {' < '.join(scale)}: {listing(members, 30)}."
         if keyed:

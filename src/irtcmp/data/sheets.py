@@ -6,6 +6,7 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import TypeAlias
@@ -24,13 +25,15 @@ _TOP = 100  # The rows among which the header is looked for.
 
 
 def decode(content: bytes, source: str, encoding: str | None = None) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
-    match = from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{source} is not text in {encoding or 'a usual encoding'}; save as UTF-8")
-    return str(match)
+    given = [encoding] if encoding else []
+    text = UnicodeDammit(
+        content, given, user_encodings=["utf-8", "cp1252", "latin-1"]
+    ).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{source} is not text: it has NUL characters. Save it as UTF-8")
+    return text
 
 
 def read_delimited(path: Path, options: DataOptions) -> Table:
@@ -74,11 +77,12 @@ def read_workbook(path: Path, options: DataOptions) -> Table:
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        name = options.sheet or (visible or names)[0]
+        read = lru_cache(1)(partial(book.get_sheet_by_name, load_merged_cells=False))
+        name = options.sheet or next((n for n in visible if read(n).width > 1), names[0])
         if name not in names:
             hint = nearest(name, names) or f"; there are {listing(names)}"
             raise Problems([Problem(f"{path.name} has no sheet {name!r}{hint}", ("sheet",))])
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = read(name)
     source = f"{path.name}, sheet {name!r}" if len(names) > 1 else path.name
     check_size(source, sheet.total_height, sheet.total_width)
     cells = sheet.to_python(skip_empty_area=False)

@@ -58,7 +58,7 @@ def read_yaml(path: Path) -> tuple[Any, Origin, list[Problem]]:
 
     try:
         check_file(path, MAX_BYTES)
-        text = decode(path.read_bytes(), str(path))
+        text = decode(path.read_bytes(), str(path)).replace("\N{NO-BREAK SPACE}", " ")
         root = YAML(typ="safe", pure=True).compose(text)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
