@@ -14,7 +14,7 @@ from irtcmp.likelihood.marginal.tables import log_probabilities
 from irtcmp.model.model import Floats
 
 _PROBE = np.linspace(-4.0, 4.0, 65)
-_MOST_NODES, _MOST_NESTED = 1024, 96  # At level 0; the second where specifics nest in primaries.
+_MOST_NODES, _MOST_NESTED = 1024, 96  # At level 0, without and with specifics; twice that at any.
 
 
 class Grids(NamedTuple):
@@ -55,6 +55,7 @@ def _nodes(
     """The more the items tell, the farther from the prior they can pull an extreme person."""
     reach += 0.75 * level + 0.5 * math.log1p(information)
     count = min(2.0 * reach / spacing + 1.0, most) * 1.25**level
+    count = min(count, 2 * most)
     return np.linspace(-reach, reach, multiple * math.ceil(count / multiple))
 
 

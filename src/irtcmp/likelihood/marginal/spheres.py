@@ -28,6 +28,7 @@ def normal_points(n_dims: int, level: int) -> tuple[Floats, Floats]:
         shares = np.sqrt(masses) * radii
         wanted = (8 * n_dims * 3**level * shares / shares.sum()).clip(min=n_dims + 1)
         pairs = 8 * np.ceil(wanted / 8 - 0.01).astype(int)
+    radii, masses = _widened(radii, masses, n_dims, min(1.04 + 0.06 * level, 1.25))
     rng = np.random.default_rng(level)
     shells = []
     for radius, count in zip(radii, pairs.tolist()):
@@ -61,6 +62,13 @@ def _radii(n_dims: int, count: int) -> tuple[Floats, Floats]:
     beside = np.sqrt(k * (k + n_dims / 2 - 1))[1:]
     halves, vectors = np.linalg.eigh(np.diag(2 * k + n_dims / 2) + np.diag(beside, -1))
     return np.sqrt(2 * halves), vectors[0] ** 2
+
+
+def _widened(radii: Floats, masses: Floats, n_dims: int, factor: float) -> tuple[Floats, Floats]:
+    """Reach farther, for posteriors' heavy tails; the normal's mass and variance stay exact."""
+    masses = masses * np.exp(-0.5 * (factor**2 - 1.0) * radii**2)
+    masses /= masses.sum()
+    return radii * np.sqrt(n_dims / (masses @ radii**2)), masses
 
 
 @cache

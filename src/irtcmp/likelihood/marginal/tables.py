@@ -54,8 +54,8 @@ class Table:
         logs = log_probabilities(at, self.items, self.sizes, self.eta)
         logs = logs.reshape(-1, len(specific), len(primary))
         self.scale = logs.max(axis=1)
-        self.relative = np.maximum(logs - self.scale[:, None], _FLOOR).reshape(len(logs), -1)
-        self.rows = np.exp(self.relative)
+        logs -= self.scale[:, None]
+        self.rows = np.exp(np.maximum(logs, _FLOOR, out=logs), out=logs).reshape(len(logs), -1)
         self.prior = np.repeat(normal_weights(specific), len(primary))
 
     def add_curves(self, patterns: Patterns, curves: Floats) -> None:
@@ -78,9 +78,10 @@ class Table:
     @cached_property
     def inverse_columns(self) -> Columns:
         """1 / probability, in the slot of the item."""
-        logs = self.relative.reshape(len(self.scale), -1, self.scale.shape[1]) + self.scale[:, None]
-        functions = np.exp(np.minimum(-logs, 250.0)).reshape(self.rows.shape)
-        return _starts([1] * len(logs), 0), np.repeat(self.items, self.sizes), functions
+        n_cells, n_nodes = self.scale.shape
+        inverse_scale = np.exp(np.minimum(-self.scale, 200.0))[:, None]
+        functions = (inverse_scale / self.rows.reshape(n_cells, -1, n_nodes)).reshape(n_cells, -1)
+        return _starts([1] * n_cells, 0), np.repeat(self.items, self.sizes), functions
 
     @cached_property
     def moment_columns(self) -> Columns:
