@@ -127,9 +127,9 @@ def load(path: str | PathLike[str], plugins: Iterable[Any] = ()) -> Any:
     Reading runs no code from the directory, so name again any `plugins` that its models use.
     """
     path, lookup = Path(path), load_registry(plugins).lookup
-    if path.suffix == ".nc" and not path.is_dir():
-        return open_fit(path, lookup)
-    return Result(**vars(open_comparison(path.parent if path.is_file() else path, lookup)))
+    if path.is_dir():
+        return Result(**vars(open_comparison(path, lookup)))
+    return open_fit(path, lookup)
 
 
 def _write_report(comparison: Comparison, path: Path) -> None:

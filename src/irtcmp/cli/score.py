@@ -62,11 +62,11 @@ def _reading(fit: Path) -> dict[str, Any]:
     """How the run that made the fit read its answers, if the fit is still part of it."""
     from irtcmp.api import load
 
-    folder = fit.absolute().parent.parent if fit.suffix == ".nc" else fit
+    folder = fit if fit.is_dir() else fit.absolute().parent.parent
     try:
         run = load(folder)
     except InputError:
         return {}
-    if fit.suffix == ".nc" and f"fits/{fit.name}" not in {cell.file for cell in run.fit_results}:
+    if fit.is_file() and f"fits/{fit.name}" not in {cell.file for cell in run.fit_results}:
         return {}
     return {name: x for name, x in run.settings["data"].items() if name in ("missing", "key")}

@@ -139,7 +139,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     import h5py
 
     if not path.is_file():
-        raise InputError(f"there is no file {path}")
+        raise InputError(f"there is no {path}")
     try:
         with h5py.File(path, locking=False) as file:
             yield file, json.loads(file[_OWN].attrs["fit"])

@@ -3,6 +3,7 @@
 import io
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import TypeAlias
 
 from rich.cells import cell_len, chop_cells
@@ -15,7 +16,7 @@ Lines: TypeAlias = list[Text]
 Entry: TypeAlias = str | Text
 
 _WIDEST = 100
-_WIDEST_NAME = 30
+_NAME_ROOM = 30  # Columns below which a name is not folded; half that beside other names.
 _GAP = Text("  ")
 
 
@@ -71,42 +72,47 @@ def paragraph(text: str, style: str = "", bullet: str = "") -> Lines:
 def table(columns: Sequence[tuple[str, Sequence[Entry]]], left: int = 1) -> Lines:
     """Titled columns, the first `left` of them flush left. A title may have several lines.
 
-    Columns that do not fit go on in another table, after the first column again.
+    Long names are folded. Columns that still do not fit go on below, after the first again.
     """
     height = max(title.count("\n") for title, _ in columns) + 1
-    n_rows = len(columns[0][1])
-    names = [chop_cells(_text(name).plain, _WIDEST_NAME) or [""] for name in columns[0][1]]
-    blocks = []
-    for k, (title, entries) in enumerate(columns):
-        titles = [literal(line, "dim") for line in ([""] * height + title.split("\n"))[-height:]]
-        cells = []
-        for row in range(n_rows):
-            entry = _text(entries[row])
-            parts = [Text(part, entry.style) for part in names[row]] if k == 0 else [entry]
-            cells += parts + [Text()] * (len(names[row]) - len(parts))
-        size = max(cell.cell_len for cell in titles + cells)
-        aligned = [_padded(cell, size, k < left) for cell in titles + cells]
-        blocks.append([*aligned[:height], Text("─" * size, "dim"), *aligned[height:]])
+    titles = [([""] * height + title.split("\n"))[-height:] for title, _ in columns]
+    header = [[literal(line, "dim") for line in row] for row in zip(*titles)]
+    body = [list(map(_text, row)) for row in zip(*(entries for _, entries in columns))]
+    sizes = [max(cell.cell_len for cell in column) for column in zip(*header, *body)]
+    floor = _NAME_ROOM // min(left, 2)
+    while _span(sizes) > width() and max(sizes[:left]) > floor:
+        sizes[sizes.index(max(sizes[:left]))] -= 1
+    rows = [*header, [Text("─" * size, "dim") for size in sizes]]
+    for row in body:
+        rows += map(list, zip_longest(*map(_folded, row, sizes), fillvalue=Text()))
 
-    first, *others = blocks
-    pages = [[first]]
-    for block in others:
-        used = sum(len(_GAP) + each[0].cell_len for each in [*pages[-1], block])
-        if used > width() and len(pages[-1]) > 1:
-            pages.append([first])
-        pages[-1].append(block)
+    pages = [[0]]
+    for k in range(1, len(columns)):
+        if len(pages[-1]) > 1 and _span([sizes[j] for j in (*pages[-1], k)]) > width():
+            pages.append([0])
+        pages[-1].append(k)
     lines: Lines = []
     for page in pages:
-        lines += [Text(), *(_GAP.join([Text(), *row]) for row in zip(*page))]
-    for line in lines:
-        line.rstrip()
+        lines.append(Text())
+        for row in rows:
+            lines.append(_GAP.join([Text(), *(_padded(row[k], sizes[k], k < left) for k in page)]))
+            lines[-1].rstrip()
     return lines[1:]
 
 
+def _span(sizes: Sequence[int]) -> int:
+    return sum(sizes) + len(_GAP) * len(sizes)
+
+
 def _text(entry: Entry) -> Text:
-    if isinstance(entry, Text):
-        return entry
-    return literal(entry.replace("\n", " ").replace("\t", " "))
+    return entry if isinstance(entry, Text) else literal(" ".join(entry.split("\n")).expandtabs(1))
+
+
+def _folded(cell: Text, size: int) -> Lines:
+    if cell.cell_len <= size:
+        return [cell]
+    words = textwrap.wrap(cell.plain, size, subsequent_indent=" ")
+    return [Text(part, cell.style) for line in words for part in chop_cells(line, size)]
 
 
 def _padded(cell: Text, size: int, left: bool) -> Text:
