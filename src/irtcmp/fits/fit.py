@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from irtcmp.fits.curves import Curves
     from irtcmp.fits.solution import Solution
+    from irtcmp.likelihood.marginal import Traits
 
 Form: TypeAlias = Literal["slopes", "difficulties", "loadings"]
 
@@ -147,6 +148,13 @@ class Fit:
         from irtcmp.fits.scores import score_table
 
         return score_table(self, responses)
+
+    @cached_property
+    def standard_traits(self) -> Traits:
+        """Quick (person, factor) scores: at the point estimate, and in SDs of each trait."""
+        from irtcmp.fits.scores import standard_traits
+
+        return standard_traits(self)
 
     def curves(self, factor: str | None = None) -> Curves:
         """Category, item and test curves along one factor, by default the first."""

@@ -34,7 +34,7 @@ def score_shift(fit: Fit, simpler: Fit) -> pd.DataFrame:
     """Both are scored at their point estimates, in units of the trait's SD, and face one way."""
     if simpler.model.n_factors != 1 or simpler.responses.digest != fit.responses.digest:
         raise InputError(f"{simpler.model.name!r} is not a unidimensional fit to the same data")
-    ours, theirs = _standard_traits(fit), _standard_traits(simpler)
+    ours, theirs = fit.standard_traits, simpler.standard_traits
     base, base_sd, rows = theirs.mean[:, 0], theirs.sd.mean(), []
     for q in np.flatnonzero(~fit.model.specific):
         correlation, sd = np.corrcoef(ours.mean[:, q], base)[0, 1], ours.sd[:, q].mean()
@@ -53,7 +53,7 @@ def score_shift(fit: Fit, simpler: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _standard_traits(fit: Fit) -> Traits:
+def standard_traits(fit: Fit) -> Traits:
     model, draws = _reported(fit)
     point = draws.mean(axis=0, keepdims=True)
     traits = _traits(model, fit.y, point, level=1)
