@@ -48,7 +48,7 @@ class Cell:
     Attributes:
         levels: The `truth`'s name, `n_persons`, and the level of each other variable that varies.
         fits: Each pair of a model's and a backend's name.
-        columns: The indices, per backend.
+        columns: The indices, per backend that can feed them.
     """
 
     levels: Mapping[str, Any]
@@ -86,7 +86,9 @@ class Cell:
 def make_cell(levels: Mapping[str, Any], source: Source, analysis: Analysis, pilot: Plan) -> Cell:
     fits = [(cell.model.name, cell.label) for cell in pilot.cells]
     variants = [v for model in analysis.models for v in model.variants(pilot.responses.items)]
-    return Cell(levels, source, replace(analysis, models=variants), fits, pilot.indices)
+    wanted = {column for cell in pilot.cells for column in cell.wanted}
+    columns = {column: index for column, index in pilot.indices.items() if column in wanted}
+    return Cell(levels, source, replace(analysis, models=variants), fits, columns)
 
 
 def pilot_plan(analysis: Analysis, items: Sequence[str], scales: Sequence[Sequence[str]]) -> Plan:

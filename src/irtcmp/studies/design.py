@@ -128,6 +128,7 @@ class _Crossing:
         key = key_of(candidates, spec.backends, spec.indices, items, scale)
         if key not in self.pilots:
             self.pilots[key] = pilot_plan(analysis, items, [scale] * len(items))
+            _check_indices(spec, self.pilots[key])
         varied = {n: x for n, x in chosen.items() if n == "n_persons" or len(self.levels[n]) > 1}
         for name, source in sources.items():
             yield make_cell({"truth": name, **varied}, source, analysis, self.pilots[key])
@@ -172,6 +173,19 @@ def _true_model(truth: TruthSpec, categories: Mapping[str, tuple[str, ...]], at:
         raise Problems(problem.under(*at) for problem in error.problems) from None
     except InputError as error:
         raise _problem(f"in the truth {truth.name!r}, {error}", *at) from None
+
+
+def _check_indices(spec: StudySpec, pilot: Plan) -> None:
+    """Refuse an index that would never have a value."""
+    for k, index in enumerate(spec.indices):
+        obstacles = [
+            obstacle
+            for cell in pilot.cells
+            for column, obstacle in cell.columns.items()
+            if pilot.indices[column] == index
+        ]
+        if all(obstacles):
+            raise _problem(f"{index.label} applies to no fit: {obstacles[0]}", "indices", k)
 
 
 def _check_names(given: Iterable[str], known: list[str], at: Keys) -> None:
