@@ -1,0 +1,1 @@
+"""Each of the report's plots, described once as a `Chart`."""
