@@ -118,9 +118,7 @@ def main():
     parser.add_argument("--stan", type=Path, help="another program with gpcm.stan's data and names")
     args = parser.parse_args()
     logging.getLogger("cmdstanpy").disabled = True
-    print(
-        "| case | gibbs ESS | s | Stan ESS | s | Stan steps | ratio |\n|---|---|---|---|---|---|---|"
-    )
+    print("| case | gibbs ESS | s | Stan ESS | s | Stan steps | ratio |\n" + "|---" * 7 + "|")
     for name in args.cases:
         model, responses, *stan = cases[name](name, args)
         ess, seconds = np.mean([run_gibbs(model, responses, args.draws, s) for s in range(3)], 0)

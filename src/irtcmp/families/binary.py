@@ -49,6 +49,5 @@ class ThreePL(TwoPL):
 
     def log_probs(self, eta: Value, params: Params, ops: Ops) -> list[Value]:
         guessing, x = params["guessing"], eta + params["intercept"]
-        log_unknown = ops.log_cdf(-x, self.link)
-        right = guessing - (1.0 - guessing) * ops.expm1(log_unknown)
-        return [ops.log1p(-guessing) + log_unknown, ops.log(right)]
+        right = guessing + (1.0 - guessing) * ops.cdf(x, self.link)
+        return [ops.log1p(-guessing) + ops.log_cdf(-x, self.link), ops.log(right)]

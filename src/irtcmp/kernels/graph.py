@@ -144,6 +144,8 @@ class Graph(Ops):
                 return args[1]
         if (op, args[0].op) in {("negative", "negative"), ("log", "exp")}:
             return args[0].args[0]
+        if (op, args[0].op) == ("abs", "negative"):
+            return self.abs(args[0].args[0])
         return None
 
     def abs(self, x: Value) -> Node:

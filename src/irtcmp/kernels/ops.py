@@ -95,6 +95,13 @@ class Ops(ABC):
         """`log_sigmoid` or `log_ndtr`, by the link's name."""
         return self.log_sigmoid(x) if link == "logit" else self.log_ndtr(x)
 
+    def cdf(self, x: Value, link: Link) -> Value:
+        """The logistic or the standard normal distribution function."""
+        if link == "logit":
+            return self.sigmoid(x)
+        tail, log_kernel = self._normal_tail(x)
+        return self.where(x < 0.0, tail * self.exp(log_kernel), 1.0 - tail * self.exp(log_kernel))
+
     def cumulative(
         self, eta: Value, intercepts: Sequence[Value], link: Link = "logit"
     ) -> list[Value]:
@@ -127,9 +134,14 @@ class Ops(ABC):
         total = top * self.maximum(x, 0.0) + self.log1p(polynomial * small)
         return [logit - total for logit in logits]
 
+    def _normal_tail(self, x: Value) -> tuple[Value, Value]:
+        """Phi(-|x|) as a factor of order one and the log of the rest."""
+        distance = self.abs(x)
+        return 0.5 * self.erfcx(distance * math.sqrt(0.5)), -0.5 * distance * distance
+
     def _scaled_ndtr(self, x: Value) -> tuple[Value, Value]:
-        """Phi(x) as a factor of order one and the log of the rest."""
-        tail, log_kernel = 0.5 * self.erfcx(self.abs(x) * math.sqrt(0.5)), -0.5 * x * x
+        """Phi(x), in the same form."""
+        tail, log_kernel = self._normal_tail(x)
         scaled = self.where(x < 0.0, tail, 1.0 - tail * self.exp(log_kernel))
         return scaled, self.where(x < 0.0, log_kernel, 0.0)
 
@@ -138,8 +150,8 @@ class Ops(ABC):
         mirror = low + high > 0.0
         low, high = self.where(mirror, -high, low), self.where(mirror, -low, high)
         scaled, log_scale = self._scaled_ndtr(high)
-        below = 0.5 * self.erfcx(low * -math.sqrt(0.5)) * self.exp(-0.5 * low * low - log_scale)
-        return self.log(scaled - below) + log_scale
+        tail, log_kernel = self._normal_tail(low)
+        return self.log(scaled - tail * self.exp(log_kernel - log_scale)) + log_scale
 
 
 class NumpyOps(Ops):

@@ -27,8 +27,9 @@ def build_model(
 ) -> Model:
     """The model for these data. `family` is one for all items, or one per item by name.
 
-    The data decide each item's categories and which way it runs. A family whose slopes cannot
-    turn negative, or whose items share parameters, reads a reverse-keyed item's scale backwards.
+    The data decide each item's categories and which way it runs. A model whose slopes cannot
+    turn negative, by its family or its prior, or whose items share parameters, reads a
+    reverse-keyed item's scale backwards.
     """
     items = responses.items
     families = [family if isinstance(family, Family) else family[item] for item in items]
@@ -38,11 +39,13 @@ def build_model(
     keys, against = item_keys(responses, loads)
     first = np.argmax(loads * (1 + ~_specific(pattern)), axis=1)
 
+    positive = (priors or Priors()).choose("slope").support.bounds[0] >= 0
+
     categories, turned, kept = [], [], []
     for j, (labels, scale) in enumerate(zip(responses.categories, responses.scales)):
         shares = any(p.shared for p in checked_parameters(families[j], len(scale)))
         categories.append(scale if shares else labels)
-        if against[j, first[j]] and (shares or families[j].slopes != "free"):
+        if against[j, first[j]] and (shares or positive or families[j].slopes != "free"):
             categories[j], keys[j] = categories[j][::-1], -keys[j]
             turned.append(items[j])
         elif against[j, first[j]]:
@@ -51,7 +54,7 @@ def build_model(
 
     notes = []
     if turned:
-        notes.append(f"Reverse-keyed, so read backwards by this family: {', '.join(turned)}.")
+        notes.append(f"Reverse-keyed, so read backwards by this model: {', '.join(turned)}.")
     if kept and not pattern.rotation:
         notes.append(f"Run against the other items of their factor: {', '.join(kept)}.")
     coding = dict(zip(items, categories))

@@ -40,6 +40,11 @@ class Gibbs(Backend):
     def provides(self) -> frozenset[Product]:
         return frozenset({"draws", "traits"})
 
+    def unsupported(self, model: Model, responses: Responses) -> str | None:
+        from irtcmp.likelihood.identification import unidentified
+
+        return unidentified(model, responses, priors=True)
+
     def longer(self) -> Self | None:
         more = 4 * self.min_draws
         enough = self.draws is not None or more * self.thin > self.max_sweeps
