@@ -140,14 +140,15 @@ class Fit:
 
         return cronbach_alpha(self.responses)
 
-    def scores(self, responses: Responses | None = None) -> DataFrame:
+    def scores(self, responses: Any = None, **reading: Any) -> DataFrame:
         """Per factor F, the EAP score `F` and its posterior SD `F_sd`, for each input row.
 
-        By default the fitted persons are scored. The index is their `id`, else the `row` from 1.
+        By default the fitted persons are scored. Others come as `Responses`, or as a frame or file
+        with options of a spec's `data` section. The index is their `id`, else the `row` from 1.
         """
         from irtcmp.fits.scores import score_table
 
-        return score_table(self, responses)
+        return score_table(self, responses, reading)
 
     @cached_property
     def standard_traits(self) -> Traits:

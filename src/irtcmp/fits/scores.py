@@ -1,10 +1,12 @@
 """Trait scores: each person's posterior mean (EAP) and SD."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irtcmp.data import Responses
+from irtcmp.data import DataOptions, Responses, read_new_responses
 from irtcmp.errors import InputError
 from irtcmp.fits.fit import Fit
 from irtcmp.fits.solution import rotated_model, rotated_values
@@ -15,9 +17,11 @@ _DRAWS = 16
 _AT_ONCE = 5000  # Persons.
 
 
-def score_table(fit: Fit, responses: Responses | None) -> pd.DataFrame:
+def score_table(fit: Fit, source: Any, reading: dict[str, Any]) -> pd.DataFrame:
     """A blank row gets the prior."""
-    responses = fit.responses if responses is None else responses
+    responses = fit.responses if source is None else source
+    if not isinstance(responses, Responses):
+        responses = read_new_responses(source, DataOptions(**reading), fit.responses)
     model, draws = _reported(fit)
     names = [name for factor in model.factors for name in (factor, f"{factor}_sd")]
     if len(set(names)) < len(names):
