@@ -143,7 +143,8 @@ MERGES = "a0: &a0 {}\n" + "".join(
     f"a{k + 1}: &a{k + 1} {{<<: [*a{k}, *a{k}]}}\n" for k in range(30)
 )
 REFUSED = {
-    "should be a mapping": "",
+    "should be a mapping": "just text",
+    "is empty": "",
     "needs `models`": "seed: 1",
     "line 2: seed: 'seed' is given twice, first in line 1": "seed: 1\nseed: 2",
     "several models are named 'a'": "models: [{name: a, family: grm}, {name: a, family: pcm}]",

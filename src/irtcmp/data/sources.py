@@ -32,7 +32,9 @@ def check_file(path: Path, most_bytes: int) -> None:
     if not path.is_file():
         siblings = [p.name for p in path.parent.glob("*") if p.is_file()]
         raise InputError(f"there is no file {path}{nearest(path.name, siblings)}")
-    if (size := path.stat().st_size) > most_bytes:
+    if not (size := path.stat().st_size):
+        raise InputError(f"{path} is empty")
+    if size > most_bytes:
         raise InputError(f"{path} has {size:,} bytes; the limit is {most_bytes:,}")
 
 

@@ -100,7 +100,7 @@ def widen(table: Table, long: LongFormat) -> Table:
     """From one row per response to one row per person, in order of first appearance."""
     finder = NameFinder(table.columns, table.source)
     any_case = {name.casefold(): name for name in table.columns} | {n: n for n in table.columns}
-    found = [finder.find(any_case.get(name, name), ("long", role)) for role, name in long]
+    found = [finder.find(any_case.get(name) or name, ("long", role)) for role, name in long]
     if finder.problems:
         raise Problems(finder.problems)
     person, item, response = (table.columns[names[0]] for names in found)

@@ -105,7 +105,7 @@ def _owners(annotation: Any, value: Any, keys: Keys, context: Context) -> Iterat
                 yield from _owners(extra, value, keys, context)
     elif origin in (list, tuple, dict, Mapping, Sequence):
         inner = arguments[-1 if origin in (dict, Mapping) else 0]
-        if keys and isinstance(value, Mapping if origin in (dict, Mapping) else list):
+        if keys and isinstance(keys[0], str) == (origin in (dict, Mapping)):
             value, keys = value[keys[0]], keys[1:]
         yield from _owners(inner, value, keys, context)
     else:
