@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from irtcmp.indices.predictive import LOO, LPML, WAIC
 from irtcmp.model.model import Floats
 from irtcmp.plugin import Block, IndexValue, InputError, Sample
-from irtcmp.plugin.evaluation import Tally
+from irtcmp.plugin.passes.tally import Tally
 
 _CELLS = 2**18  # In a block.
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from irtcmp.indices.penalised import AtMaximum
-from irtcmp.likelihood.nesting import embed, nesting
+from irtcmp.likelihood.nesting import Nesting, embed, nesting
 from irtcmp.plugin import Fit, PairTest, Run, Test, difference
 
 _BOUNDARY = (
@@ -30,10 +30,9 @@ class LikelihoodRatio(AtMaximum, PairTest):
         """The result names the smaller model first."""
         from scipy.special import chdtrc
 
-        smaller, larger = sorted((first, second), key=lambda fit: fit.n_parameters)
-        nested = nesting(smaller.model, larger.model)
-        if nested is None or embed(smaller.model, smaller.point, larger.model) is None:
+        if (pair := nested_pair(first, second)) is None:
             return None
+        smaller, larger, nested = pair
         gap = difference(self, self.compute(smaller, run), self.compute(larger, run))
         statistic, df = max(gap.value, 0.0), larger.n_parameters - smaller.n_parameters
         p_value = float(chdtrc(df, statistic))
@@ -51,3 +50,12 @@ class LikelihoodRatio(AtMaximum, PairTest):
             note=" ".join(note.format(**names) for note in notes) or None,
             details={"approximate": not nested.regular},
         )
+
+
+def nested_pair(first: Fit, second: Fit) -> tuple[Fit, Fit, Nesting] | None:
+    """The smaller and the larger, if one model nests the other, at its estimate too."""
+    smaller, larger = sorted((first, second), key=lambda fit: fit.n_parameters)
+    nested = nesting(smaller.model, larger.model)
+    if nested is None or embed(smaller.model, smaller.point, larger.model) is None:
+        return None
+    return smaller, larger, nested

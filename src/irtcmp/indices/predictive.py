@@ -42,18 +42,26 @@ class DIC(PointwiseIndex):
 
 
 class _Penalised(PointwiseIndex):
-    """An estimate of the expected log predictive density: `extra["lpd"]`, less a penalty."""
+    """An estimate of the expected log predictive density: `extra["lpd"]`, less a penalty.
+
+    The log of a mean over n draws is too low by about half the penalty over n. `bias` is how many
+    times that shows in the index; on a subset of the draws it is taken off.
+    """
 
     rank: ClassVar[int]
+    bias: ClassVar[float]
 
     @property
     def priority(self) -> int:
         return 3 + 3 * self.rank + _STEADINESS[self.focus]
 
     def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
+        lpd, per_elpd = terms.extra["lpd"], 1.0 if self.scale == "log" else -2.0
+        if sample.subset is not None:
+            shortfall = (lpd - terms.value / per_elpd) * sample.subset.shortfall / 2
+            terms, lpd = replace(terms, value=terms.value + self.bias * shortfall), lpd + shortfall
         result = sample.total(terms)
-        elpd = result.value if self.scale == "log" else -result.value / 2
-        return replace(result, n_effective=float(terms.extra["lpd"].sum()) - elpd)
+        return replace(result, n_effective=float(lpd.sum()) - result.value / per_elpd)
 
 
 class WAIC(_Penalised):
@@ -61,6 +69,7 @@ class WAIC(_Penalised):
 
     kind = "waic"
     rank = 1
+    bias = -2.0
 
     def pointwise(self, block: Block) -> Terms:
         fit, penalty = block.moments.log_mean, block.moments.variance
@@ -79,6 +88,7 @@ class LPML(_Penalised):
     threshold: ClassVar[float | None] = 10.0
     foci = _ALL_FOCI
     rank = 0
+    bias = -1.0
 
     def pointwise(self, block: Block) -> Terms:
         return Terms(*block.moments.log_harmonic_mean, {"lpd": block.moments.log_mean.value})
@@ -91,16 +101,20 @@ class LOO(_Penalised):
     scale = "log"
     foci = _ALL_FOCI
     rank = 2
+    bias = -1.0
 
     def pointwise(self, block: Block, r_eff: ArrayLike = 1.0) -> Terms:
         # Smoothing moves a few weights a little, so the raw ratios' influence serves.
-        influence = block.moments.log_harmonic_mean.influence
+        raw, influence = block.moments.log_harmonic_mean
         elpd, k = leave_one_out(block, r_eff)
-        return Terms(elpd, influence, {"lpd": block.moments.log_mean.value, "k": k})
+        return Terms(elpd, influence, {"lpd": block.moments.log_mean.value, "k": k, "raw": raw})
 
     def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
-        result, k = super().summarise(terms, sample), terms.extra["k"]
-        threshold, share = k_threshold(sample.n_draws), np.mean(k > _HIGH_K)
+        k, threshold = terms.extra["k"], k_threshold(sample.n_draws)
+        if sample.subset is not None:
+            # A short tail is fitted too heavy, which would cost a harmless unit 1% of its penalty.
+            terms = replace(terms, value=np.where(k > threshold, terms.value, terms.extra["raw"]))
+        result, share = super().summarise(terms, sample), np.mean(k > _HIGH_K)
         problem = (
             f"Pareto k exceeds {_HIGH_K} for {share:.0%} of the {self.unit}s, so importance "
             f"sampling cannot stand in for leaving a {self.unit} out."

@@ -38,7 +38,7 @@ class Drivers(NamedTuple):
 
 def difference(index: Index, a: IndexValue, b: IndexValue) -> Difference:
     """`a - b`. The standard error is that of the paired terms (Fujimoto & Falk, equation 20)."""
-    terms = _paired_terms(a, b)
+    terms = paired_terms(a, b)
     value = a.value - b.value
     return Difference(
         value=value,
@@ -51,7 +51,7 @@ def difference(index: Index, a: IndexValue, b: IndexValue) -> Difference:
 
 def drivers(a: IndexValue, b: IndexValue, responses: Responses) -> Drivers:
     """Sums of `a.pointwise - b.pointwise`, in the order of the data's items and persons."""
-    terms = _paired_terms(a, b)
+    terms = paired_terms(a, b)
     if terms is None or a.digest != responses.digest:
         raise InputError("only results with a term per unit of these data can be split up")
     if a.unit == "person":
@@ -67,7 +67,8 @@ def standard_error(terms: Floats, clusters: Ints | None = None) -> float | None:
     return math.sqrt(len(terms) * terms.var(ddof=1)) if len(terms) > 1 else None
 
 
-def _paired_terms(a: IndexValue, b: IndexValue) -> Floats | None:
+def paired_terms(a: IndexValue, b: IndexValue) -> Floats | None:
+    """`a.pointwise - b.pointwise`, if both have terms. Unlike results are refused."""
     for name in ("unit", "focus", "scale"):
         if (first := getattr(a, name)) != (second := getattr(b, name)):
             raise InputError(f"results with the {name} {first} and {second} are not comparable")

@@ -1,5 +1,6 @@
 """Indices that are a sum over units, and so can be computed a few units at a time."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 
 from irtcmp.fits.convergence import mean_error
 from irtcmp.fits.fit import Fit
+from irtcmp.fits.subset import Subset
+from irtcmp.likelihood.marginal import too_large
 from irtcmp.likelihood.moments import Moments, moments
-from irtcmp.model.model import Floats, Ints
+from irtcmp.model.model import Floats, Ints, Model
 from irtcmp.plugin.backend import Product
 from irtcmp.plugin.differences import standard_error
 from irtcmp.plugin.index import Focus, Index, IndexValue
@@ -56,43 +59,32 @@ class Sample:
         n_chains, n_draws: The draws in a block run by chain; `n_draws` counts them all.
         plug_in: Gives the log-likelihood at the posterior mean.
         clusters: As in `IndexValue`.
-        controls: (draw, control) functions of the draws whose posterior mean is zero.
-        integration_error: Of the total log-likelihood.
+        subset: Set if the blocks hold only some of the fit's draws.
     """
 
     n_chains: int
     n_draws: int
     plug_in: Callable[[], Terms] | None = None
     clusters: Ints | None = None
-    controls: Floats | None = None
-    integration_error: float | None = None
+    subset: Subset | None = None
 
     def total(self, terms: Terms) -> IndexValue:
         """The sum of the terms, with its standard error and its Monte Carlo error."""
-        pointwise, mcse = terms.value, None
-        if terms.influence is not None:
-            shift, mcse = self._monte_carlo(terms.influence)
+        pointwise, error = terms.value, math.nan
+        details: dict[str, Any] = {"n_draws": self.n_draws}
+        if terms.influence is not None and self.subset is not None:
+            shift, error, details["mcse_all_draws"] = self.subset.extrapolate(terms.influence)
             pointwise = pointwise + shift / len(pointwise)
+        elif terms.influence is not None:
+            error = float(mean_error(terms.influence.reshape(self.n_chains, -1, 1))[0])
         return IndexValue(
             value=float(pointwise.sum()),
             se=standard_error(pointwise, self.clusters),
-            mcse=mcse,
+            mcse=error if math.isfinite(error) else None,
             pointwise=pointwise,
             clusters=self.clusters,
-            details={"n_draws": self.n_draws},
+            details=details,
         )
-
-    def _monte_carlo(self, influence: Floats) -> tuple[float, float | None]:
-        """The part of the error that the controls reveal, to take off, and the SD of the rest."""
-        shift, inflation = 0.0, 1.0
-        if self.controls is not None:
-            n, k = self.controls.shape
-            centre = self.controls.mean(axis=0)
-            slopes = np.linalg.lstsq(self.controls - centre, influence - influence.mean())[0]
-            shift, influence = -centre @ slopes, influence - self.controls @ slopes
-            inflation = n / (n - k - 1)  # For the fit to these draws, and the slopes' own error.
-        error = float(inflation * mean_error(influence.reshape(self.n_chains, -1, 1))[0])
-        return shift, error if np.isfinite(error) else None
 
 
 class PointwiseIndex(Index):
@@ -114,6 +106,9 @@ class PointwiseIndex(Index):
     @property
     def needs(self) -> frozenset[Product]:
         return frozenset({"draws", "traits"} if self.focus == "conditional" else {"draws"})
+
+    def unsupported(self, model: Model) -> str | None:
+        return None if self.focus == "conditional" else too_large(model)
 
     def compute(self, fit: Fit, run: Run) -> IndexValue:
         from irtcmp.plugin.evaluation import evaluate

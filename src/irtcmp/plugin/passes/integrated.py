@@ -1,0 +1,149 @@
+"""The pass for the integrated and marginal foci: a few draws, and more where the error asks."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from irtcmp.data import MISSING
+from irtcmp.fits.fit import Fit
+from irtcmp.fits.subset import Subset, distances, spread_positions
+from irtcmp.likelihood.integrated import IntegratedLikelihood
+from irtcmp.model.model import Floats, Ints
+from irtcmp.plugin.index import IndexValue
+from irtcmp.plugin.passes.tally import Outcome, Tally
+from irtcmp.plugin.pointwise import Block, PointwiseIndex, Sample, Terms
+from irtcmp.plugin.run import Run
+
+_FEWEST, _STEP, _MOST = 128, 64, 1024  # Draws, of all chains together.
+_SHORTEST_CHAIN = 16
+_SLACK = 1.4  # The Monte Carlo error may be this multiple of what all the draws would give,
+_ENOUGH = 0.75  # or this, on the log scale. It shrinks in runs of more than
+_USUAL_RUN = 4000  # this many draws, which were taken to get a smaller error.
+_CHUNK = 2**17  # Responses whose terms are held at once.
+_CELLS = 2**18  # In a block.
+
+
+def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> list[Outcome]:
+    """Each index decides from its own error how many draws it needs."""
+    source, outcomes = _Source(fit, run), {}
+    n_chains, length = fit.estimate.values.shape[:2]
+    first = max(math.ceil(_FEWEST / n_chains), _SHORTEST_CHAIN)
+    most = min(max(_MOST // n_chains, first), length)
+    enough = _ENOUGH * min(1.0, math.sqrt(_USUAL_RUN / (n_chains * length)))
+    pending = dict.fromkeys(range(len(indices)), min(first, most))
+    while pending:
+        count = min(pending.values())
+        units = {indices[k].unit for k in pending}
+        due = [k for k in pending if pending[k] == count]
+        found = source.outcomes([indices[k] for k in due], spread_positions(length, count), units)
+        for k, outcome in zip(due, found):
+            outcomes[k] = outcome
+            needed = count * _growth(outcome, enough * _per_log(indices[k]))
+            pending[k] = min(math.ceil(needed * n_chains / _STEP) * _STEP // n_chains, most)
+            if needed <= count or pending[k] <= count:
+                del pending[k]
+    return [outcomes[k] for k in range(len(indices))]
+
+
+def _growth(outcome: Outcome, enough: float) -> float:
+    """By what factor the draws must grow for the error to be small enough."""
+    if not isinstance(outcome, IndexValue) or not outcome.mcse:
+        return 0.0
+    floor = outcome.details.get("mcse_all_draws", outcome.mcse)
+    allowed = max(_SLACK * floor, enough)
+    return (outcome.mcse**2 - floor**2) / (allowed**2 - floor**2)
+
+
+def _per_log(index: PointwiseIndex) -> float:
+    return 2.0 if index.scale == "deviance" else 1.0
+
+
+class _Source:
+    """A fit's terms, in chunks of persons. If one chunk holds all, no draw is integrated twice."""
+
+    def __init__(self, fit: Fit, run: Run) -> None:
+        self.fit, self.run = fit, run
+        self.counts = (fit.y != MISSING).sum(axis=0)
+        values = fit.estimate.values.reshape(-1, fit.model.n_free)
+        chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK), axis=1)
+        self.chunks = [IntegratedLikelihood(fit.model, y, values, self._tick) for y in chunks]
+        self._kept: dict[int, dict[str, np.ndarray]] = {}
+
+    def outcomes(
+        self, indices: Sequence[PointwiseIndex], positions: Ints, units: Collection[str]
+    ) -> list[Outcome]:
+        """From those `positions` in every chain. `units` covers the indices still to come too."""
+        n_chains, length = self.fit.estimate.values.shape[:2]
+        draws = (length * np.arange(n_chains)[:, None] + positions).ravel()
+        sizes = {"person": len(self.counts), "response": self.counts.sum()}
+        tallies = [Tally(index, sizes[index.unit]) for index in indices]
+        starts = {index.unit: 0 for index in indices}
+        for chunk in self.chunks:
+            rows = self._rows(chunk, draws, units)
+            for unit in starts:
+                for block in _blocks([row[unit] for row in rows], chunk.refinement(unit).offset):
+                    self._tick()
+                    places = starts[unit] + np.arange(len(block.log_lik))
+                    starts[unit] += len(places)
+                    for tally in (tally for tally in tallies if tally.index.unit == unit):
+                        tally.add(places, tally.terms(block))
+        subset = Subset(positions, self._controls) if len(positions) < length else None
+        persons = Sample(n_chains, len(draws), lambda: self._plug_in(draws), subset=subset)
+        samples = {
+            "person": persons,
+            "response": replace(persons, plug_in=None, clusters=self.counts),
+        }
+        return [self._with_error(t.index, t.outcome(samples[t.index.unit])) for t in tallies]
+
+    def _rows(
+        self, chunk: IntegratedLikelihood, draws: Ints, units: Collection[str]
+    ) -> list[dict[str, np.ndarray]]:
+        kept = self._kept if len(self.chunks) == 1 else {}
+        new = [draw for draw in draws.tolist() if draw not in kept]
+
+        def work(k: int) -> dict[str, np.ndarray]:
+            self.run.progress("integrating the traits out", k / len(new))
+            terms = chunk.terms(new[k], units)
+            return terms | {
+                unit: x.astype(np.float32) for unit, x in terms.items() if unit == "response"
+            }
+
+        kept.update(zip(new, self.run.map(work, range(len(new)))))
+        return [kept[draw] for draw in draws.tolist()]
+
+    @cached_property
+    def _controls(self) -> Floats:
+        """The first is the log-likelihood's linear term."""
+        size = self.fit.model.n_free
+        gradient, information = np.zeros(size), np.zeros((size, size))
+        for chunk in self.chunks:
+            for counts, scores in chunk.rule.score_chunks(self.fit.point):
+                gradient += counts @ scores
+                information += scores.T * counts @ scores
+        return distances(self.fit.estimate.values, gradient, information)
+
+    def _plug_in(self, draws: Ints) -> Terms:
+        """To first order at the mean of these draws, which is what their influence describes."""
+        point, linear = self.fit.point, self._controls[..., 0].ravel()[draws]
+        terms = [c.rule.loglik(point) + c.refinement("person").offset for c in self.chunks]
+        return Terms(np.concatenate(terms) + linear.mean() / len(self.counts), linear)
+
+    def _with_error(self, index: PointwiseIndex, outcome: Outcome) -> Outcome:
+        if not isinstance(outcome, IndexValue):
+            return outcome
+        error = sum(chunk.refinement(index.unit).error for chunk in self.chunks)
+        return replace(outcome, integration_error=_per_log(index) * error)
+
+    def _tick(self) -> None:
+        self.run.progress("integrating the traits out", None)
+
+
+def _blocks(rows: Sequence[np.ndarray], offset: Floats) -> Iterator[Block]:
+    size = max(_CELLS // len(rows), 1)
+    for start in range(0, len(offset), size):
+        part = np.array([row[start : start + size] for row in rows])
+        part += offset[start : start + size]
+        yield Block(np.ascontiguousarray(part.T))
