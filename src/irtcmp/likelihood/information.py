@@ -27,12 +27,13 @@ def covariance(
     values, n = estimate.values[0, 0], model.n_free
     objective = Objective(model, priors=estimate.method == "map")
     u = objective.transform.free(values, None if estimate.hyper is None else estimate.hyper[0, 0])
-    rule = Marginal(model, model.encode(responses), values, 0, tick)
+    rule = Marginal(model, model.encode(responses), values, 0, tick, pooled=True)
     gradient = objective(rule, u)[1][:n]
     moved = [objective(rule, u + _STEP * (np.arange(len(u)) == k))[1][:n] for k in range(n)]
     information = (gradient - moved) / _STEP
 
-    basis = _across_rotations(model, values)
+    turns = rotation_directions(model, values)
+    basis = np.linalg.qr(turns, mode="complete")[0][:, turns.shape[1] :]
     sizes, axes = np.linalg.eigh(basis.T @ (information + information.T) / 2 @ basis)
     axes, curved = basis @ axes, sizes > 1e-6
     spread = objective.jacobian(u, np.arange(n)) @ axes[:, curved] / np.sqrt(sizes[curved])
@@ -52,10 +53,10 @@ def on_boundary(model: Model, values: Floats) -> NDArray[np.bool_]:
     return reached
 
 
-def _across_rotations(model: Model, values: Floats) -> Floats:
-    """Orthonormal columns that span all directions but those in which the slopes only rotate."""
+def rotation_directions(model: Model, values: Floats) -> Floats:
+    """(n_free, angle) directions in which an exploratory model's slopes only rotate."""
     pairs = list(combinations(range(model.n_factors), 2)) if model.rotation else []
     slopes, turns = model.slopes(values), np.zeros((model.n_free, len(pairs)))
     for turn, (q, r) in zip(turns.T, pairs):
         turn[model.slope_index[:, q]], turn[model.slope_index[:, r]] = slopes[:, r], -slopes[:, q]
-    return np.linalg.qr(turns, mode="complete")[0][:, len(pairs) :]
+    return turns

@@ -9,12 +9,13 @@ from pydantic import PositiveFloat, PositiveInt
 
 from irtcmp.backends.em.diagnosis import boundary_notes, runaway_slopes
 from irtcmp.backends.em.metric import Metric
+from irtcmp.backends.em.restarts import random_starts, retry_weak_factors
 from irtcmp.backends.em.search import Search
 from irtcmp.likelihood.identification import unidentified
 from irtcmp.likelihood.marginal import Marginal, too_large
 from irtcmp.likelihood.objective import Objective
 from irtcmp.likelihood.start import starting_values
-from irtcmp.model.model import FIXED, Floats
+from irtcmp.model.model import Floats
 from irtcmp.plugin import Backend, Estimate, Model, Product, Responses, Run
 
 _ROUGH = 0.15
@@ -54,20 +55,20 @@ class EM(Backend):
         objective = Objective(model, priors=self.method == "map")
         start = starting_values(model, responses) if run.start is None else run.start
         u = objective.transform.free(start)
-        rule = Marginal(model, model.encode(responses), objective.values(u), 0, _ticker(run))
+        y = model.encode(responses)
+        rule = Marginal(model, y, objective.values(u), 0, _ticker(run), pooled=True)
         _blur_hierarchies(objective, rule, u)
         sampled = rule.n_primaries > 2
         accuracy = self.accuracy or (_ROUGH if sampled else 0.01)
         tolerance = accuracy * (0.05 if sampled else 0.01)
         search = Search(objective, rule, u, self.max_iterations)
         search.approach(tolerance)
-        rng = np.random.default_rng(run.seed)
-        for _ in range(self.starts - 1):
-            other = _scattered(model, u, rng)
-            rule = rule.moved(objective.values(other), 0)
-            rival = Search(objective, rule, other, self.max_iterations)
-            rival.approach(tolerance)
-            search = max(search, rival, key=lambda s: s.ascent.height)
+        rng, reached = np.random.default_rng(run.seed), search.ascent.height
+        random_starts(search, self.starts - 1, rng)
+        if search.converged and not runaway_slopes(model, search.values):
+            retry_weak_factors(search, rng)
+        if search.ascent.height > reached:
+            search.climb(tolerance)
         if runaway_slopes(model, search.values):
             return self._estimate(search, max(accuracy, _ROUGH))
         search.refine(tolerance)
@@ -108,13 +109,6 @@ def _blur_hierarchies(objective: Objective, rule: Marginal, u: Floats) -> None:
         sds = np.sqrt(Metric(objective, rule, u).variances)
         for block in blocks:
             objective.blur[block.index] = sds[block.index]
-
-
-def _scattered(model: Model, u: Floats, rng: np.random.Generator) -> Floats:
-    """`u` with its slopes moved at random."""
-    slopes, moved = np.unique(model.slope_index[model.slope_index != FIXED]), u.copy()
-    moved[slopes] += rng.normal(0.0, 0.5, len(slopes))
-    return moved
 
 
 def _ticker(run: Run) -> Callable[[], None]:

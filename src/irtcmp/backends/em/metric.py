@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from irtcmp.likelihood.information import rotation_directions
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.objective import Objective
 from irtcmp.model.model import FIXED, Floats, Ints, Model
 
 _LARGEST_DENSE = 1500
-_RIDGE = 0.3  # Scores vanish along a rotation, and at a boundary; the curvature need not.
+_PERSONS_PER_PARAMETER = 4.0  # At which the entries between items are halved.
+_RIDGE = 0.3  # Scores vanish at a boundary, though the curvature need not.
 
 
 class Metric:
@@ -33,10 +35,13 @@ class Metric:
                 product += part.T @ part
 
         self._diagonal = _RIDGE + _prior_curvature(objective, u)
+        turns = np.linalg.qr(rotation_directions(model, objective.values(u)))[0]
         self._inverses = []
         for product, group in zip(products, self._groups):
             product -= np.outer(sums[group], sums[group]) / n
-            product[owners[group, None] != owners[group]] *= n / (n + 0.5 * len(group))
+            between = owners[group, None] != owners[group]
+            product[between] *= n / (n + _PERSONS_PER_PARAMETER * len(group))
+            product += n * turns[group] @ turns[group].T  # Rotating gains nothing: hold it back.
             jacobian = objective.jacobian(u, group)
             curvature = jacobian.T @ product @ jacobian + np.diag(self._diagonal[group])
             self._inverses.append(np.linalg.inv(curvature))

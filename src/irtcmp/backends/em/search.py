@@ -37,7 +37,8 @@ class Search:
 
     def __init__(self, objective: Objective, rule: Marginal, u: Floats, most_steps: int) -> None:
         self.objective, self.rule, self._most_steps = objective, rule, most_steps
-        self.ascent = Ascent(u, partial(objective, rule), Metric(objective, rule, u))
+        self.metric = Metric(objective, rule, u)
+        self.ascent = Ascent(u, partial(objective, rule), self.metric)
         self.converged, self._start = False, self.values
 
     @property
@@ -49,14 +50,29 @@ class Search:
         self.ascent.climb(1.0, min(_ROUND // 2, self._most_steps))
         if np.abs(self.values - self._start).max() > _SLACK:
             self._lay_out(0)
-        self._climb(tolerance)
+        self.climb(tolerance)
+
+    def rival(self, u: Floats, tolerance: float) -> Floats:
+        """Where another search, from `u`, comes to rest."""
+        rule = self.rule.moved(self.objective.values(u), 0)
+        other = Search(self.objective, rule, u, min(2 * _ROUND, self._most_steps))
+        other.approach(tolerance)
+        return other.ascent.u
+
+    def height_at(self, u: Floats) -> float:
+        return self.objective(self.rule.moved(self.objective.values(u), 0, _SLACK), u)[0]
+
+    def jump(self, u: Floats) -> None:
+        """Go on from `u`."""
+        self.ascent.u = u
+        self._lay_out(0)
 
     def refine(self, tolerance: float) -> None:
         """Reach a point that the next finer rule would raise by less than about `tolerance`."""
         while self.converged and self.rule.level < _FINEST_SEARCH:
             self._lay_out(self.rule.level + 1)
             if (promise := self.ascent.promise) > 3 * tolerance:
-                self._climb(tolerance)
+                self.climb(tolerance)
             if promise < 30 * tolerance:  # A level does away with nine tenths of it, or more.
                 return
 
@@ -70,17 +86,18 @@ class Search:
             error = 0.5 * integration_error(coarse, terms)
         return Measured(float(terms.sum()), error, level)
 
-    def _climb(self, tolerance: float) -> None:
+    def climb(self, tolerance: float) -> None:
+        """Go to the top of the present rule."""
         ascent = self.ascent
         while True:
             before = ascent.steps
             self.converged = ascent.climb(tolerance, min(_ROUND, self._most_steps - before))
-            if self.converged or ascent.steps < before + _ROUND:
+            if self.converged or not before + _ROUND <= ascent.steps < self._most_steps:
                 return
             if runaway_slopes(self.objective.model, self.values):
                 tolerance = max(tolerance, 0.003)  # There is no top to be exact about.
             self._lay_out(self.rule.level)
-            ascent.metric = Metric(self.objective, self.rule, ascent.u)
+            ascent.metric = self.metric = Metric(self.objective, self.rule, ascent.u)
 
     def _lay_out(self, level: int) -> None:
         self.rule = self.rule.moved(self.values, level, _SLACK)

@@ -24,8 +24,10 @@ class Grids(NamedTuple):
     specific: list[Floats]
 
 
-def choose_grids(at: Parameters, reduction: Reduction, level: int) -> Grids:
-    roots = at.slopes * np.sqrt(_peak_information(at))[:, None]
+def choose_grids(at: Parameters, reduction: Reduction, answered: Floats, level: int) -> Grids:
+    """`answered` is, per item, the share of its information that a person is taken to have."""
+    whole = at.slopes * np.sqrt(_peak_information(at))[:, None]
+    roots = whole * np.sqrt(answered)[:, None]
     nested = any(cluster.specific is not None for cluster in reduction.clusters)
     most = _MOST_NESTED if nested else _MOST_NODES
     specific, total = [], np.zeros(len(reduction.primaries))
@@ -33,12 +35,12 @@ def choose_grids(at: Parameters, reduction: Reduction, level: int) -> Grids:
         own = _specific_roots(roots, cluster)
         shared = roots[np.ix_(cluster.items, reduction.primaries)]
         total += (shared**2).sum(axis=0) - (own @ shared) ** 2 / (1.0 + own @ own)
-        spacing = 1.6 / math.sqrt(3.0 + own @ own)
-        nodes = _nodes(spacing, 4.0, own @ own, level, most, multiple=1)
+        spacing = 2.0 / math.sqrt(4.0 + own @ own)
+        nodes = _nodes(spacing, 3.7, own @ own, level, most, multiple=1)
         specific.append(np.zeros(1) if cluster.specific is None else nodes)
-    spacing = 1.6 / math.sqrt(3.0 + total.max())
+    spacing = 1.9 / math.sqrt(4.0 + total.max())
     if len(reduction.primaries) > 1:  # These nodes are interpolated between, not summed over.
-        steepest = np.abs(roots[:, reduction.primaries]).max()
+        steepest = np.abs(whole[:, reduction.primaries]).max()
         spacing = (0.5 if nested else 0.3) / max(steepest, 1.0)
     return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=8), specific)
 

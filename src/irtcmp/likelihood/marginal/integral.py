@@ -12,7 +12,7 @@ from irtcmp.likelihood.marginal import curves
 from irtcmp.likelihood.marginal.direct import Direct
 from irtcmp.likelihood.marginal.grids import choose_grids
 from irtcmp.likelihood.marginal.parameters import Parameters
-from irtcmp.likelihood.marginal.patterns import Chunk, Codes, group_persons
+from irtcmp.likelihood.marginal.patterns import Chunk, Codes, answered_shares, group_persons
 from irtcmp.likelihood.marginal.primaries import (
     Integrand,
     Points,
@@ -50,7 +50,8 @@ class Marginal:
     `y` is (item, person), as `Model.encode` gives it. A person's results depend on the model,
     `values`, `level` and that person's answers only. Threads may share an instance.
     `level` 0 is coarse, 1 suits posterior draws, 2 scoring; each costs two to three times more.
-    `tick` is called often while work goes on, and may raise to stop it.
+    `tick` is called often while work goes on, and may raise to stop it. `pooled` lets the
+    grids be as coarse as these persons' missing answers allow, so results depend on all of them.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Marginal:
         values: Floats,
         level: int = 2,
         tick: Callable[[], None] = lambda: None,
+        pooled: bool = False,
     ) -> None:
         if reason := too_large(model):
             raise InputError(reason)
@@ -69,6 +71,7 @@ class Marginal:
         tabulated = [c for c in self._reduction.clusters if c.axis is not None]
         direct = len(tabulated) < len(self._reduction.clusters)
         self._singles = compile_items(model, np.float32) if direct else self._items
+        self._answered = answered_shares(y, self._reduction.clusters if pooled else [])
         self._chunks, self._row_of = group_persons(model, y, tabulated)
         self._fitted = [prior_proposal(len(c.y), self.n_primaries) for c in self._chunks]
         self._fitted_at = np.full(model.n_free, np.inf)
@@ -133,7 +136,7 @@ class Marginal:
     def _lay_out(self, values: Floats, level: int, slack: float) -> None:
         at = self._at(values)
         self._values, self.level = at.values.copy(), level
-        self._grids = choose_grids(at, self._reduction, level)
+        self._grids = choose_grids(at, self._reduction, self._answered, level)
         if self.n_primaries == 1:
             return
         if np.abs(values - self._fitted_at).max() > slack:

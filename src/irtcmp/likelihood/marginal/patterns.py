@@ -49,6 +49,15 @@ def group_persons(model: Model, y: Codes, clusters: list[Cluster]) -> tuple[list
     return chunks, row_of
 
 
+def answered_shares(y: Codes, clusters: list[Cluster]) -> Floats:
+    """Per item, the share of its cluster that was answered, on average over responses."""
+    shares = np.ones(len(y))
+    for cluster in clusters:
+        counts = (y[cluster.items] != MISSING).sum(axis=0)
+        shares[cluster.items] = counts @ counts / max(counts.sum() * len(cluster.items), 1)
+    return shares
+
+
 def _distinct(y: Codes) -> tuple[Codes, Ints, Ints]:
     rows = np.ascontiguousarray(y, dtype=np.int8)
     _, first, row_of, counts = np.unique(
