@@ -1,16 +1,17 @@
 """A study's summary as tables of text, for the terminal and the page alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from irtcmp.data.problems import listing
+from irtcmp.report.wording import number
 from irtcmp.studies import Study
 from irtcmp.studies.tables import Row
 
 _MOST_FAILURES = 10
 
 
-class Section(NamedTuple):
+class Summary(NamedTuple):
     """The first `left` columns hold names, and the others numbers."""
 
     title: str
@@ -37,9 +38,10 @@ def overview(study: Study) -> str:
     )
 
 
-def sections(study: Study) -> Iterator[Section]:
+def summaries(study: Study) -> Iterator[Summary]:
     """Any may be empty."""
-    yield _overall(study)
+    for rule, overall in grouped(study.overall(), lambda row: row["rule"]).items():
+        yield _overall(study, rule, overall)
     yield _by_condition(study)
     yield _bootstrap(study)
     yield _listed(
@@ -82,42 +84,46 @@ def condition_title(study: Study) -> str:
     return ",\n".join(study.design.varied)
 
 
-def number(value: float | None, digits: int, se: float | None = None) -> str:
-    if value is None:
-        return ""
-    return f"{value:z,.{digits}f}" + ("" if se is None else f" ± {se:.{digits}f}")
+def figure(value: float | None, digits: int, se: float | None = None) -> str:
+    return number(value, digits) + ("" if se is None else f" ± {number(se, digits)}")
 
 
-def _overall(study: Study) -> Section:
+def grouped(rows: Iterable[Row], name: Callable[[Row], str]) -> dict[str, list[Row]]:
+    """By name, in the order in which the names first come."""
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(name(row), []).append(row)
+    return groups
+
+
+def _overall(study: Study, rule: str, overall: Sequence[Row]) -> Summary:
     rows = [
         (
             index_name(study, row),
-            row["rule"],
-            number(row["correct"], 1, row["correct_se"]),
+            figure(row["correct"], 1, row["correct_se"]),
             *(number(row[name], 1) for name in ("wrong", "no_winner", "worst")),
         )
-        for row in study.overall()
+        for row in overall
     ]
-    legend = "Percent of replications, averaged over the conditions, with the standard error."
-    titles = "index", "rule", "correct", "wrong", "no winner", "correct, worst\ncondition"
-    return Section("Accuracy", legend, titles, rows, 2)
+    legend = f"By the rule {rule}: percent of replications, averaged over the conditions."
+    titles = "index", "correct ± SE", "wrong", "no winner", "correct, worst\ncondition"
+    return Summary("Accuracy", legend, titles, rows)
 
 
-def _by_condition(study: Study) -> Section:
-    grid: dict[str, dict[str, str]] = {}
-    rule = next(iter(study.design.cells[0].analysis.named_rules))
-    for row in study.rows["accuracy"]:
-        if row["rule"] == rule and "correct" in row:
-            title = index_name(study, row).replace(" ", "\n")
-            grid.setdefault(condition(study, row), {})[title] = number(row["correct"], 0)
-    titles = list(dict.fromkeys(title for cells in grid.values() for title in cells))
-    rows = [(name, *(cells.get(title, "") for title in titles)) for name, cells in grid.items()]
+def _by_condition(study: Study) -> Summary:
+    rule = study.rules[0]
+    counted = [row for row in study.rows["accuracy"] if row["rule"] == rule and "correct" in row]
+    titles = list(dict.fromkeys(index_name(study, row) for row in counted))
+    rows = []
+    for name, own in grouped(counted, lambda row: condition(study, row)).items():
+        rates = {index_name(study, row): row["correct"] for row in own}
+        rows.append([name, *(number(rates.get(title), 0) for title in titles)])
     legend = f"Percent of replications in which the true model wins, by the rule {rule}."
-    first = condition_title(study)
-    return Section("Accuracy by condition", legend, [first, *titles], rows)
+    titles = [condition_title(study), *(title.replace(" ", "\n") for title in titles)]
+    return Summary("Accuracy by condition", legend, titles, rows)
 
 
-def _bootstrap(study: Study) -> Section:
+def _bootstrap(study: Study) -> Summary:
     rows = [
         (
             row["smaller"],
@@ -131,7 +137,7 @@ def _bootstrap(study: Study) -> Section:
     ]
     legend = "A bootstrap p-value cannot be below 1 / (replications + 1)."
     titles = "smaller", "larger", "statistic", "df", "chi-square p", "bootstrap p", "replications"
-    return Section("Likelihood ratio tests", legend, titles, rows, 2)
+    return Summary("Likelihood ratio tests", legend, titles, rows, 2)
 
 
 def _listed(
@@ -141,7 +147,7 @@ def _listed(
     legend: str,
     names: Sequence[str],
     figures: Mapping[str, str],
-) -> Section:
+) -> Summary:
     """A name that never varies is left out, and so is a figure that was not measured."""
     stored: Sequence[Row] = study.rows[table]
     names = [name for name in names if name == "model" or len({row[name] for row in stored}) > 1]
@@ -155,10 +161,10 @@ def _listed(
         for row in stored
     ]
     titles = [condition_title(study), *names, *(figures[n] for n in shown)]
-    return Section(title, legend, titles, rows, 1 + len(names))
+    return Summary(title, legend, titles, rows, 1 + len(names))
 
 
-def _troubles(study: Study) -> Section:
+def _troubles(study: Study) -> Summary:
     statuses = "ok", "unreliable", "failed", "unsupported"
     rows = [
         (condition(study, row), row["model"], row["backend"], *(str(row[s]) for s in statuses))
@@ -170,4 +176,4 @@ def _troubles(study: Study) -> Section:
         notes.append(f"Also failed: {listing(list(dict.fromkeys(others)))}.")
     legend = "None was redrawn or dropped; replications.csv has the reasons."
     titles = condition_title(study), "model", "backend", *statuses
-    return Section("Unreliable and failed fits", legend, titles, rows, 3, notes)
+    return Summary("Unreliable and failed fits", legend, titles, rows, 3, notes)

@@ -45,6 +45,12 @@ class Study:
         return bool(self.failures)
 
     @property
+    def rules(self) -> list[str]:
+        """Their names, as in the tables."""
+        named = (cell.analysis.named_rules for cell in self.design.cells)
+        return list(dict.fromkeys(name for names in named for name in names))
+
+    @property
     def selection(self) -> DataFrame:
         """Each model's `mean` index and the `percent` of wins, under the first rule."""
         return self.table("selection")

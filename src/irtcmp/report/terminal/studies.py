@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from irtcmp.report.study_tables import overview, sections
+from irtcmp.report.study_tables import overview, summaries
 from irtcmp.report.terminal.text import Lines, heading, paragraph, table
 from irtcmp.studies import Study
 
 
 def study_lines(study: Study) -> Lines:
     lines = heading("Study") + paragraph(overview(study))
-    for section in sections(study):
-        if section.rows:
-            columns = list(zip(section.titles, zip(*section.rows)))
-            lines += heading(section.title) + paragraph(section.legend, "dim")
-            lines += table(columns, section.left)
-        elif section.notes:
-            lines += heading(section.title)
-        for note in section.notes:
+    for summary in summaries(study):
+        if summary.rows:
+            columns = list(zip(summary.titles, zip(*summary.rows)))
+            lines += heading(summary.title) + paragraph(summary.legend, "dim")
+            lines += table(columns, summary.left)
+        elif summary.notes:
+            lines += heading(summary.title)
+        for note in summary.notes:
             lines += paragraph(note, "yellow", "! ")
     return lines
 
