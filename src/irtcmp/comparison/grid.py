@@ -9,7 +9,9 @@ from irtcmp.comparison.job import Job, failure
 from irtcmp.comparison.plan import Cell, Plan
 from irtcmp.comparison.records import Column, Decision, FitResult, IndexResult, TestResult
 from irtcmp.comparison.verdicts import best, decide
-from irtcmp.plugin import Candidate, Fit, IndexValue
+from irtcmp.indices import stacking_weights
+from irtcmp.indices.predictive import LOO
+from irtcmp.plugin import Candidate, Fit, Index, IndexValue
 from irtcmp.plugin.differences import difference
 
 _LONGER = "From a longer run than the saved fit, to settle the verdict."
@@ -90,6 +92,7 @@ class Grid:
             cells = [self._index_result(c, column) for c in self.plan.cells if column in c.columns]
             if column.scale != "absolute" and (everyone := self.candidates(column)):
                 top = best(index, self.candidates(column, sound=True) or everyone).result
+                weights = _weights(index, everyone)
                 for k, cell in enumerate(cells):
                     if cell.result:
                         gap = difference(index, cell.result, top)
@@ -97,6 +100,7 @@ class Grid:
                             cell,
                             difference=gap.value,
                             difference_se=gap.se,
+                            weight=weights.get(cell.model),
                             difference_mcse=0.0 if cell.result is top and gap.mcse else gap.mcse,
                         )
             results += cells
@@ -163,3 +167,11 @@ class Grid:
             note=_LONGER if (cell, column) in self.longer else None,
             key=key,
         )
+
+
+def _weights(index: Index, candidates: list[Candidate]) -> dict[str, float]:
+    """Each model's stacking weight, for LOO's table."""
+    if not isinstance(index, LOO) or len(candidates) < 2:
+        return {}
+    weights = stacking_weights([candidate.result for candidate in candidates])
+    return {candidate.name: float(weight) for candidate, weight in zip(candidates, weights)}

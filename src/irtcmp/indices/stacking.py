@@ -1,4 +1,4 @@
-"""The mixture of models that predicts left-out units best (Yao, Vehtari, Simpson & Gelman, 2018)."""
+"""The mixture of models that predicts left-out units best (Yao et al., 2018)."""
 
 from collections.abc import Sequence
 
