@@ -5,6 +5,7 @@ Then two Jacobians are dropped on purpose, to show that the test notices.
 """
 
 import argparse
+import re
 import sys
 from statistics import NormalDist
 from unittest import mock
@@ -68,17 +69,17 @@ def without_jacobian(cls):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="100 replications, not 1,000")
-    parser.add_argument("--only", default="", help="the models whose name has this text")
+    parser.add_argument("--only", default="", help="a regular expression for the models' names")
     args = parser.parse_args()
     replications, outcomes = 100 if args.quick else 1000, []
     for case in CASES:
         has_both = case.family.slopes != "unit" and case.structure.kind != "exploratory"
         for slopes in SLOPES if has_both else ["real"]:
-            if args.only in (name := f"{case.name} {slopes}"):
+            if re.search(args.only, name := f"{case.name} {slopes}"):
                 outcomes.append(passes(name, model_of(case, slopes), replications))
     model = model_of(next(case for case in CASES if case.name == "grsm-correlated"), "positive")
     for cls in (Positive, Correlations):
-        if args.only in (name := f"planted: no Jacobian in {cls.__name__}"):
+        if re.search(args.only, name := f"planted: no Jacobian in {cls.__name__}"):
             with without_jacobian(cls):
                 outcomes.append(not passes(name, model, replications))
     sys.exit(not all(outcomes))

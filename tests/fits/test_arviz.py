@@ -15,7 +15,12 @@ from irtcmp.structures.simple import Correlated
 pytestmark = pytest.mark.pymc
 
 
+OLD = az.__version__.startswith("0.")
 TWO = Correlated(factors=groups(6, 2))
+
+
+def for_arviz(tree):
+    return az.from_datatree(tree) if OLD else tree
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +34,7 @@ def fits():
 
 
 def test_summary_and_plots(fits):
-    tree = fits["one"].to_datatree()
+    tree = for_arviz(fits["one"].to_datatree())
     table = az.summary(tree, var_names=["slope"], round_to="none")
     np.testing.assert_allclose(table["mean"], fits["one"].point[:6])
     plt.switch_backend("agg")
@@ -40,10 +45,10 @@ def test_summary_and_plots(fits):
 
 @pytest.mark.parametrize("focus", ["conditional", "marginal"])
 def test_loo_and_compare_agree_with_ours(fits, focus):
-    trees = {name: fit.to_datatree(log_likelihood=focus) for name, fit in fits.items()}
-    table = az.compare({name: az.loo(tree, pointwise=True) for name, tree in trees.items()})
-    elpd = table.filter(regex="^elpd(_loo)?$").iloc[:, 0]
+    trees = {name: for_arviz(fit.to_datatree(log_likelihood=focus)) for name, fit in fits.items()}
+    theirs = {name: az.loo(tree, pointwise=True) for name, tree in trees.items()}
     loo = load_registry().lookup("index", "loo")(focus=focus)
     for name, fit in fits.items():
-        assert elpd[name] == pytest.approx(loo.compute(fit, Run()).value, abs=2)
-    assert table.index[0] == "two"
+        elpd = getattr(theirs[name], "elpd_loo" if OLD else "elpd")
+        assert elpd == pytest.approx(loo.compute(fit, Run()).value, abs=2)
+    assert az.compare(theirs).index[0] == "two"

@@ -58,7 +58,7 @@ def test_a_file_named_in_a_spec_is_refitted_only_after_an_edit(tmp_path):
 
 @pytest.mark.parametrize("backend", ["gibbs", pytest.param("pymc", marks=pytest.mark.pymc)])
 def test_the_tutorials_family_is_sampled_and_scored(backend):
-    family = run(blocks("plugins.md")[:1])["Sequential"]()
+    family = run(blocks("plugins.md")[:1])["Sequential"](link="probit")
     data = simulated(family, Unidimensional(), 6, 150, 3)[1]
     sampler = {"kind": backend, "chains": 1, "draws": 100, "warmup": 100}
     sampled, maximum = (irtcmp.fit(data, {"family": family}, how) for how in (sampler, "em"))

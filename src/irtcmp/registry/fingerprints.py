@@ -82,7 +82,9 @@ def _definition(value: type | FunctionType, seen: set[int]) -> Any:
     module = sys.modules.get(value.__module__)
     if module and value.__module__ != "__main__" and "<" not in value.__qualname__:
         bases = value.__bases__ if isinstance(value, type) else ()
-        return [value.__qualname__, _sources(module, value), _content(bases, seen)]
+        # The files may have been edited since the import, so the code that is running counts too.
+        running = [f.__code__ for f in (value, *vars(value).values()) if type(f) is FunctionType]
+        return [value.__qualname__, _sources(module, value), _content([bases, running], seen)]
     if id(value) in seen:
         return value.__qualname__
     seen.add(id(value))

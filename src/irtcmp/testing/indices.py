@@ -22,20 +22,22 @@ def check_index(index: Index) -> None:
     Read on its `scale`, it must favour the true model, as must its test of the pair.
     """
     check_options(index)
-    fits = _fits("em" if index.needs <= {"maximum"} else "gibbs")
-    true, false = (_checked_value(index, fit) for fit in fits)
-    if isinstance(index, PairTest):
-        for pair in (fits, fits[::-1]):
-            test = index.test(pair[0], pair[1], Run())
-            right = test and 0 <= test.p_value <= 1 and test.favours == fits[0].model.name
-            require(right, index, f"its test does not favour the true model: {test}")
+    true, *rivals = _fits("em" if index.needs <= {"maximum"} else "gibbs")
+    best, other = _checked_value(index, true), _checked_value(index, rivals[0])
     if index.scale != "absolute":
         require(
-            difference(index, true, false).advantage > 0,
+            difference(index, best, other).advantage > 0,
             index,
-            f"it favours the false model ({false.value:.6g} against {true.value:.6g}); write "
+            f"it favours the false model ({other.value:.6g} against {best.value:.6g}); write "
             'scale = "log" if higher is better, and "deviance" if lower is',
         )
+    if isinstance(index, PairTest):
+        pairs = [pair for rival in rivals for pair in ((true, rival), (rival, true))]
+        tests = [test for pair in pairs if (test := index.test(*pair, Run()))]
+        require(tests, index, "its test applies neither to nested models nor to others")
+        for test in tests:
+            right = 0 <= test.p_value <= 1 and test.favours == true.model.name
+            require(right, index, f"its test does not favour the true model: {test}")
 
 
 def _checked_value(index: Index, fit: Fit) -> IndexValue:
@@ -65,11 +67,14 @@ def _value(index: Index, fit: Fit, run: Run) -> IndexValue:
 
 @cache
 def _fits(kind: str) -> tuple[Fit, ...]:
-    """The true model's fit, then the false one's."""
+    """The true model's fit, then those of a false one nested in it and of one that is not."""
     options = {"chains": 2, "draws": 200} if kind == "gibbs" else {}
     backend = load_registry().lookup("backend", kind)(**options)
     assert isinstance(backend, Backend)
     true = Correlated(factors=groups(8, 2))
     responses = simulated(Graded(), true, 8, 500, 3, missing=0.05)[1]
-    models = [build_model(responses, Graded(), s, name=s.kind) for s in (true, Unidimensional())]
+    items = list(responses.items)
+    crossed = Correlated(factors={"odd": items[::2], "even": items[1::2]})
+    structures = {"true": true, "nested": Unidimensional(), "crossed": crossed}
+    models = [build_model(responses, Graded(), s, name=name) for name, s in structures.items()]
     return tuple(finish(m, responses, kind, backend.fit(m, responses, Run())) for m in models)
