@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from irtcmp.kernels import vmath
 from irtcmp.kernels.jit import simd
+from irtcmp.kernels.lanes import WORD, bits_below, count_bits
 from irtcmp.model.model import Floats, Ints
 from irtcmp.plugin import Block
 
@@ -31,7 +32,7 @@ def leave_one_out(block: Block, r_eff: ArrayLike = 1.0) -> tuple[Floats, Floats]
 def _lowest(block: Block, count: int) -> Any:
     """Per unit, at least its `count` lowest values, in order."""
     log_lik, moments = block.log_lik, block.moments
-    lowest = np.full((len(log_lik), count + count // 3 + 1), np.inf, log_lik.dtype)
+    lowest = np.full((len(log_lik), count + count // 3), np.inf, log_lik.dtype)
     _sieve(log_lik, moments.mean.value, np.sqrt(moments.variance.value), count, lowest)
     tied = np.isinf(lowest[:, 0])
     lowest[tied, :count] = np.partition(log_lik[tied], count - 1, axis=1)[:, :count]
@@ -45,21 +46,28 @@ def _sieve(log_lik: Any, means: Floats, sds: Floats, count: int, kept: Any) -> N
 
     Counting is so much faster than selecting that it pays to find the bar by trial.
     """
-    real, n, room = log_lik.dtype.type, log_lik.shape[1], kept.shape[1] - 1
-    aim = (count + room) / 2
+    real, n, room = log_lik.dtype.type, log_lik.shape[1], kept.shape[1]
+    aim, words, one = (count + room) / 2, np.empty(n // WORD, np.uint64), np.uint64(1)
     for u in range(len(log_lik)):
         row, out = log_lik[u], kept[u]
         z, too_low, too_high = -1.8, -math.inf, math.inf
         for _ in range(20):
-            bar, passed = real(means[u] + z * sds[u]), real(0)
-            for s in range(n):
-                passed += vmath.where(row[s] < bar, real(1), real(0))
+            bar, passed = real(means[u] + z * sds[u]), 0
+            for w in range(len(words)):
+                words[w] = bits_below(row, w * WORD, bar)
+                passed += count_bits(words[w])
+            for s in range(n - n % WORD, n):
+                passed += row[s] < bar
             if count <= passed <= room:
-                at = np.uintp(0)
-                for s in range(n):
-                    x = out[at] = row[s]
-                    at += np.uintp(x < bar)
-                out[at] = np.inf
+                at = 0
+                for w in range(len(words)):
+                    word = words[w]
+                    while word:
+                        out[at] = row[w * WORD + count_bits(~word & (word - one))]
+                        word, at = word & (word - one), at + 1
+                for s in range(n - n % WORD, n):
+                    if row[s] < bar:
+                        out[at], at = row[s], at + 1
                 break
             too_low, too_high = (z, too_high) if passed < count else (too_low, z)
             z += 0.7 * math.log(aim / (passed + 1))  # As if the tail were exponential.

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from irtcmp.data import MISSING
 from irtcmp.kernels import calls
 from irtcmp.kernels.jit import jit, simd
-from irtcmp.kernels.transpose import TILE, transpose_tile
+from irtcmp.kernels.lanes import TILE, transpose_tile
 from irtcmp.likelihood.items import compile_items
 from irtcmp.model.model import FIXED, Floats, Ints, Model
 
-_CELLS = 2**20  # In a block: it then stays in the processor's cache.
+_CELLS = 2**22  # In a block: it then stays in the processor's cache.
 _FEWEST_PERSONS = 64  # With fewer, calling a kernel costs more than running it.
 
 

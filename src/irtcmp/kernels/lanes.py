@@ -1,4 +1,4 @@
-"""Transpose a small square of a matrix in vector registers, which LLVM does not find by itself."""
+"""Work across the lanes of vector registers, which LLVM does not find by itself."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 TILE = 8
+WORD = 64
 
 
 @intrinsic
@@ -37,3 +38,26 @@ def transpose_tile(_: Any, source: Any, i: Any, j: Any, target: Any, k: Any, m: 
             builder.store(row, pointer, align=1)
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
+
+
+@intrinsic
+def bits_below(_: Any, x: Any, start: Any, bar: Any) -> Any:
+    """A word whose bit i says whether x[start + i] < bar, unchecked."""
+    if not (x.layout == "C" and x.ndim == 1):
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        vector = ir.VectorType(args[2].type, WORD)
+        first = builder.gep(context.make_array(x)(context, builder, args[0]).data, [args[1]])
+        values = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+        one = builder.insert_element(vector(None), args[2], ir.IntType(32)(0))
+        bars = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), WORD)(None))
+        return builder.bitcast(builder.fcmp_ordered("<", values, bars), ir.IntType(WORD))
+
+    return types.uint64(x, types.intp, x.dtype), emit
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """How many bits are set."""
+    return types.intp(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
