@@ -27,7 +27,7 @@ def dimensionality_table(fit: Fit, errors: bool) -> pd.DataFrame:
     rows = [(statistic, factor) for factor in model.factors for statistic in _STATISTICS]
     table = pd.DataFrame(rows, columns=["statistic", "factor"])
     table = table.assign(**summarise(fit, partial(_statistics, model, _keys(fit)), errors))
-    for q in np.flatnonzero(~model.specific):
+    for q in np.flatnonzero(~model.specific).tolist():
         puc = _uncontaminated(model, q)
         table.loc[len(table)] = ["puc", model.factors[q], puc, 0.0, puc, puc]
     return table

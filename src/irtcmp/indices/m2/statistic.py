@@ -50,7 +50,7 @@ class M2(Index):
             person_covariance(moments, *rule, run) * shared
             for rule in trait_rules(fit.model, fit.point)
         ]
-        value = _quadratic_form(residual, directions, sum(covariances) / len(covariances))
+        value = _quadratic_form(residual, directions, (covariances[0] + covariances[-1]) / 2)
         error = None
         if len(covariances) > 1:
             run.progress("the error of integration", None)
@@ -75,7 +75,7 @@ def _quadratic_form(residual: Floats, directions: Floats, covariance: Floats) ->
 
     lower = np.linalg.cholesky(covariance)
     white = solve_triangular(lower, np.column_stack([directions, residual]), lower=True)
-    return float(np.linalg.qr(white, mode="r")[-1, -1] ** 2)
+    return float(np.linalg.qr(white).R[-1, -1] ** 2)
 
 
 def _fit_indices(moments: Moments, value: float, df: int) -> dict[str, float]:
