@@ -63,7 +63,7 @@ def _halves(draws: Floats) -> Floats:
     return np.ascontiguousarray(np.concatenate([draws[:, :n], draws[:, -n:]]).transpose(2, 0, 1))
 
 
-def _normal_scores(x: Floats) -> Floats:
+def _normal_scores(x: Floats) -> np.ndarray:
     from scipy.special import ndtri
 
     flat = x.reshape(len(x), -1)

@@ -75,7 +75,8 @@ class Transform:
             inside = values[block.index.T]
             margin = min(0.1, 0.05 * (upper - lower))
             inside = np.where(inside <= lower, lower + margin, inside)
-            u[block.index.T] = constraint.free(np.where(inside >= upper, upper - margin, inside))
+            inside = np.where(inside >= upper, upper - margin, inside)
+            u[block.index.T] = constraint.free(list(inside))
         u[model.correlation_index] = model.correlations.free(values[model.correlation_index])
         if hyper is not None:
             u[model.n_free :] = [h.prior.support.free([x])[0] for h, x in zip(self.hypers, hyper)]
