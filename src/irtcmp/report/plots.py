@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from irtcmp.comparison import Comparison
 from irtcmp.plugin import Fit
-from irtcmp.report.charts import curves, factors, gaps, observed, sampling
+from irtcmp.report.charts import factors, gaps, observed, sampling
+from irtcmp.report.charts.curves import CurveCharts
 from irtcmp.report.drawing.figure import as_figure
 
 
@@ -40,17 +41,17 @@ def loadings(fit: Fit) -> Figure:
 
 def item_curves(fit: Fit) -> Figure:
     """Per broad factor, each item's expected response."""
-    return as_figure(curves.item_curves(fit))
+    return as_figure(CurveCharts(fit).items())
 
 
 def category_curves(fit: Fit, items: Sequence[str] | None = None) -> Figure:
     """The probability of each category, for the named items or for all."""
-    return as_figure(curves.category_curves(fit, items))
+    return as_figure(CurveCharts(fit).categories(items))
 
 
 def information(fit: Fit) -> Figure:
     """Per broad factor, the test's information and each item's."""
-    return as_figure(curves.information(fit))
+    return as_figure(CurveCharts(fit).information())
 
 
 def observed_expected(fit: Fit) -> Figure:

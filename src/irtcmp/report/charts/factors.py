@@ -32,7 +32,7 @@ from irtcmp.report.wording import number
 SALIENT = 0.3  # The least loading that an exploratory model's diagram shows.
 _MOST_BOXES = 32
 _MOST_ROWS = 36
-_ROW, _REACH, _OVAL = 19.0, 75.0, 15.0
+_ROW, _OVAL = 18.0, 15.0
 _TURN = np.linspace(0, 2 * np.pi, 41)
 
 
@@ -69,7 +69,7 @@ def loadings(fit: Fit) -> Chart:
             marks.append(Points(x, y, distinct(q), hollow=bool(model.specific[q]), label=label))
         items = rows([model.items[j] for j in part], len(parts[0]))
         across, width = Axis("Standardised loading", limits), 320 if len(parts) == 1 else 240
-        panels.append(Panel(marks, across, items, "", width, 15 * len(parts[0]) + 10))
+        panels.append(Panel(marks, across, items, "", width, 16 * len(parts[0]) + 10))
     caption = "Posterior means with 95% intervals." if fit.sampled else "Point estimates."
     caption += " Hollow points are on specific factors." * bool(model.specific.any())
     return Chart(f"Loadings under {model.name}", caption, panels, columns=3)
@@ -90,7 +90,11 @@ def structure(fit: Fit) -> Chart:
         _ROW * len(names), 2.8 * _OVAL * max(model.specific.sum(), (~model.specific).sum())
     )
     item_y = (np.arange(len(names)) + 0.5) * height / len(names)
-    factor_x = np.where(model.specific, 1, -1) * (box + _REACH + oval)
+    fan = np.array([np.ptp(item_y[own]) if own.any() else 0.0 for own in loads.T])
+    reach = np.where(
+        model.specific, *(_reach(fan[side]) for side in (model.specific, ~model.specific))
+    )
+    factor_x = np.where(model.specific, 1, -1) * (box + reach + oval)
     factor_y = _spaced(loads, item_y, model.specific, height)
 
     marks: list[Mark] = []
@@ -120,12 +124,23 @@ def _boxes(model: Model, loads: np.ndarray) -> tuple[list[str], np.ndarray]:
     for item, row in zip(model.items, loads.tolist()):
         groups[tuple(row)].append(shortened(item, 110))
     boxes = []
-    for row in sorted(groups, key=lambda row: [not x for x in row]):
+    tiers = ~model.specific, model.specific
+    for row in sorted(groups, key=lambda row: [_middle(np.array(row) & tier) for tier in tiers]):
         items = groups[row]
         if model.n_items > _MOST_BOXES and len(items) > 4:
             items = [*items[:2], f"{len(items) - 3} more", items[-1]]
         boxes += [(item, row) for item in items]
     return [name for name, _ in boxes], np.array([row for _, row in boxes])
+
+
+def _middle(chosen: np.ndarray) -> float:
+    """The mean position of the chosen factors, so that an item on two lies between them."""
+    return float(np.flatnonzero(chosen).mean()) if chosen.any() else np.inf
+
+
+def _reach(fans: Floats) -> float:
+    """The room between factors and items, so that no arrow comes in too steeply."""
+    return 55 + 0.22 * fans.max(initial=0.0)
 
 
 def _spaced(loads: np.ndarray, item_y: Floats, specific: np.ndarray, height: float) -> Floats:

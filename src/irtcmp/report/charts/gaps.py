@@ -1,12 +1,14 @@
 """How far apart the models are, and which items put them there."""
 
+from typing import Literal
+
 import numpy as np
 
 from irtcmp.comparison import Column, Comparison, IndexResult
 from irtcmp.errors import InputError
 from irtcmp.fits.uncertainty import Z95
 from irtcmp.model.model import Floats
-from irtcmp.plugin import Fit, drivers
+from irtcmp.plugin import Fit, IndexValue, drivers
 from irtcmp.report.charts.observed import item_misfit
 from irtcmp.report.drawing import (
     ACCENT,
@@ -22,6 +24,7 @@ from irtcmp.report.drawing import (
     Text,
     rows,
     segments,
+    shortened,
 )
 from irtcmp.report.wording import DIRECTIONS, capitalised, column_name, number
 
@@ -47,7 +50,8 @@ def differences(comparison: Comparison) -> Chart:
     columns = [c for c in ranking_columns(comparison) if len(ranked(comparison, c)) > 1]
     if not columns:
         raise InputError("no index has values for two models")
-    caption = "Each model's value less the best model's."
+    doubted = any(c.status == "unreliable" for column in columns for c in comparison.cells(column))
+    caption = f"Each model's value less that of the best {'reliable ' * doubted}model."
     if any(cell.difference_se for c in columns for cell in comparison.cells(c)):
         caption += (
             " Where a thin bar reaches zero, another sample of persons could reverse the order."
@@ -60,6 +64,7 @@ def differences(comparison: Comparison) -> Chart:
 def _difference_panel(comparison: Comparison, column: Column) -> Panel:
     winner = next((d.winner for d in comparison.decisions if d.column == column), None)
     cells, marks = ranked(comparison, column), list[Mark]([Rule(x=0)])
+    middle = ((cells[0].difference or 0.0) + (cells[-1].difference or 0.0)) / 2
     for y, cell in enumerate(cells):
         x = cell.difference or 0.0
         for error, colour, width, label in (
@@ -75,7 +80,10 @@ def _difference_panel(comparison: Comparison, column: Column) -> Panel:
             marks.append(Points(x, y, WARNING, hollow=True, label="Unreliable"))
         else:
             marks.append(Points(x, y))
-        marks += [Text(x, y, text=number(x), size=10, rise=11)] if x else []
+        if x:
+            text = number(x) + f" (SE {number(cell.difference_se)})" * bool(cell.difference_se)
+            inward: Literal["left", "right"] = "left" if x < middle else "right"
+            marks.append(Text(x, y, text=text, align=inward, size=10, rise=11))
     across = Axis(f"Difference ({DIRECTIONS[column.scale]})")
     title = capitalised(column_name(comparison, column))
     return Panel(marks, across, rows([c.model for c in cells]), title, 300, 30 * len(cells) + 12)
@@ -92,13 +100,18 @@ def item_differences(comparison: Comparison) -> Chart:
         raise InputError("no index has values for two models")
     for first, second in pairs:
         a, b = first.result, second.result
-        if a and b and a.unit == "response" and a.pointwise is not None and b.pointwise is not None:
+        sound = first.column == pairs[0][0].column or first.status == second.status == "ok"
+        if a and b and sound and a.unit == "response" and _has_terms(a) and _has_terms(b):
             fit = comparison.fit(first.model, first.column.backend, traits=False)
             by_item = drivers(a, b, fit.responses).by_item
             assert by_item is not None
             gains = by_item if first.column.scale == "log" else -by_item
             return _split(fit, second.model, column_name(comparison, first.column), gains)
     return _misfits(*(comparison.fit(c.model, c.column.backend, traits=False) for c in pairs[0]))
+
+
+def _has_terms(value: IndexValue) -> bool:
+    return value.pointwise is not None
 
 
 def _rivals(comparison: Comparison, cells: list[IndexResult]) -> list[IndexResult]:
@@ -114,9 +127,16 @@ def _split(fit: Fit, rival: str, index: str, gains: Floats) -> Chart:
         if side.any()
     ]
     items = rows([fit.responses.items[j] for j in shown])
-    panel = Panel([*marks, Rule(x=0)], Axis(f"Gain in {index}"), items, "", 320, 14 * len(y) + 14)
+    panel = Panel(
+        [*marks, Rule(x=0)],
+        Axis(shortened(f"Gain in {index}", 320)),
+        items,
+        "",
+        320,
+        14 * len(y) + 14,
+    )
     caption = (
-        f"The difference in {index} between {name} and {rival}, split by item. {name} predicts "
+        f"The difference in {index} between {name} and {rival}, split by item: {name} predicts "
         f"{(gains > 0).sum()} of the {len(gains)} items better.{cut} If a few items make most of "
         "the difference, read their content before you add a factor."
     )
@@ -129,8 +149,8 @@ def _misfits(first: Fit, second: Fit) -> Chart:
     y = np.arange(len(shown))
     marks = [
         segments(ours[shown], y, theirs[shown], y, GREY, width=1),
-        Points(ours[shown], y, ACCENT, radius=3.5, label=first.model.name),
-        Points(theirs[shown], y, WARNING, hollow=True, label=second.model.name),
+        Points(theirs[shown], y, WARNING, radius=4.5, hollow=True, label=second.model.name),
+        Points(ours[shown], y, ACCENT, label=first.model.name),
     ]
     across = Axis("Root mean square residual correlation", (0, None))
     items = rows([first.model.items[j] for j in shown])

@@ -1,6 +1,7 @@
 """A fit beside its data: margins, and the persons' scores."""
 
 import numpy as np
+from pandas import DataFrame
 
 from irtcmp.model.model import Floats
 from irtcmp.plugin import Fit
@@ -14,18 +15,16 @@ _NAMED = 30
 def observed_expected(fit: Fit) -> Chart:
     """Category proportions and item correlations, in the data and under the model."""
     shares, pairs = fit.proportions(), fit.residuals().dropna()
-    names = [f"{item}: {category}" for item, category in zip(shares["item"], shares["category"])]
-    panels = [_agreement("Category proportions", shares["expected"], shares["observed"], names)]
+    panels = [_agreement("Category proportions", shares, "{0.item}: {0.category}")]
     caption = "A model that fits puts every point near the line."
     if len(pairs):
-        names = [f"{a} with {b}" for a, b in zip(pairs["first"], pairs["second"])]
-        panels.append(_agreement("Item correlations", pairs["expected"], pairs["observed"], names))
+        panels.append(_agreement("Item correlations", pairs, "{0.first} with {0.second}"))
         gaps = pairs["residual"].to_numpy()
-        worst = np.abs(gaps).argmax()
+        worst = pairs.iloc[np.abs(gaps).argmax()]
         caption += (
             f" The correlations' residuals have a root mean square of "
-            f"{np.sqrt((gaps**2).mean()):.3f}; the largest is {number(gaps[worst], 2)}, for "
-            f"{names[worst]}."
+            f"{np.sqrt((gaps**2).mean()):.3f}; the largest is {number(worst['residual'], 2)}, for "
+            f"{worst['first']} with {worst['second']}."
         )
     if max(len(shares), len(pairs)) > _MOST_POINTS:
         caption += f" A panel shows {_MOST_POINTS} points: the worst, and a sample of the rest."
@@ -34,24 +33,25 @@ def observed_expected(fit: Fit) -> Chart:
 
 def item_misfit(fit: Fit) -> Floats:
     """Per item, the root mean square of its residual correlations with the others."""
-    pairs = fit.residuals().melt("residual", ["first", "second"], value_name="item")
-    squares = (pairs["residual"] ** 2).groupby(pairs["item"]).mean()
-    return np.sqrt(squares.reindex(list(fit.model.items)).to_numpy())
+    pairs, place = fit.residuals().dropna(), {item: j for j, item in enumerate(fit.model.items)}
+    items = np.array([place[item] for side in ("first", "second") for item in pairs[side]], int)
+    squares = np.bincount(items, np.tile(pairs["residual"].to_numpy() ** 2, 2), len(place))
+    return np.sqrt(squares / np.bincount(items, minlength=len(place)).clip(min=1))
 
 
-def _agreement(title: str, expected: Floats, observed: Floats, names: list[str]) -> Panel:
-    x, y = np.asarray(expected), np.asarray(observed)
+def _agreement(title: str, table: DataFrame, naming: str) -> Panel:
+    """The worst points are named, each by `naming` filled in from its row."""
+    x, y = table["expected"].to_numpy(), table["observed"].to_numpy()
     worst, rest = np.split(np.argsort(-np.abs(y - x), kind="stable"), [_NAMED])
     rest = rest[np.linspace(0, len(rest) - 1, min(len(rest), _MOST_POINTS - _NAMED)).astype(int)]
+    names = [naming.format(row) for row in table.iloc[worst].itertuples()]
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
     marks = [
         Line(ends, ends, GREY, width=1, dashed=True),
         Points(x[rest], y[rest], ACCENT, radius=2.2, opacity=0.5),
-        Points(
-            x[worst], y[worst], ACCENT, radius=2.2, opacity=0.5, names=[names[k] for k in worst]
-        ),
+        Points(x[worst], y[worst], ACCENT, radius=2.2, opacity=0.5, names=names),
     ]
-    return Panel(marks, Axis("Expected"), Axis("Observed"), title, 240, 240)
+    return Panel(marks, Axis("Expected"), Axis("Observed"), title, 260, 260)
 
 
 def score_distributions(fit: Fit) -> Chart:

@@ -19,6 +19,7 @@ from irtcmp.report.drawing import (
     Rule,
     bars,
     distinct,
+    shortened,
 )
 from irtcmp.report.wording import column_name
 
@@ -73,7 +74,7 @@ def rhat(fit: Fit, known: Convergence | None = None) -> Chart:
 def pareto_k(comparison: Comparison) -> Chart:
     """Per model and LOO index, a histogram of the units' Pareto shapes."""
     panels = []
-    for cell in comparison.index_results:
+    for cell in (cell for column in comparison.columns for cell in comparison.cells(column)):
         if (result := cell.result) and result.pareto_k is not None:
             label = f"k, {column_name(comparison, cell.column)}"
             limit = result.details.get("k_threshold", 0.7)
@@ -98,5 +99,7 @@ def _shapes(k: Floats, limit: float, label: str, model: str) -> Panel:
         Rule(x=limit),
     ]
     ticks = {power - floor: f"{10**power:,}" for power in range(0, top + 1, 1 + top // 5)}
-    title = f"{model}: {(k > limit).sum():,} high"
-    return Panel(marks, Axis(label), Axis("Count", (0, top - floor), ticks), title, 215, 100)
+    title = f"{model} ({(k > limit).sum():,} too high)"
+    return Panel(
+        marks, Axis(shortened(label, 240)), Axis("Count", (0, top - floor), ticks), title, 215, 100
+    )

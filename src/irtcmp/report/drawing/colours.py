@@ -2,7 +2,7 @@
 
 import numpy as np
 
-INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
+INK, GREY, FAINT = "#1f2933", "#7b8794", "#eceff2"
 ACCENT, WARNING = "#0072b2", "#d55e00"
 
 # Okabe and Ito's, with darker ones for their yellow and black.

@@ -11,7 +11,8 @@ import numpy as np
 
 from irtcmp.errors import printable
 from irtcmp.model.model import Floats
-from irtcmp.report.drawing.marks import Line, Mark, Rule
+from irtcmp.report.drawing.colours import FAINT
+from irtcmp.report.drawing.marks import Mark, Rule
 from irtcmp.report.wording import number
 
 FONT, TITLE_FONT = 11.0, 12.0
@@ -53,7 +54,7 @@ class Margins(NamedTuple):
 class Panel:
     """One pair of axes. `width` and `height` are those of the area between them.
 
-    A `bare` panel, for a diagram, shows no axes.
+    A `bare` panel, for a diagram, shows no axes. `spare` is room on the right, for text.
     """
 
     marks: Sequence[Mark]
@@ -63,6 +64,7 @@ class Panel:
     width: float = 290.0
     height: float = 200.0
     bare: bool = False
+    spare: float = 0.0
 
     @cached_property
     def scales(self) -> tuple[Scale, Scale]:
@@ -76,7 +78,7 @@ class Panel:
             return Margins(2.0, top, 2.0, 2.0)
         names = max(map(text_width, self.scales[1].ticks.values()), default=0.0)
         left = max(names, 22.0) + 2 * TICK + (20 if self.y.label else 2)
-        return Margins(left, top, 16.0, 40.0 if self.x.label else 24.0)
+        return Margins(left, top, 16.0 + self.spare, 40.0 if self.x.label else 24.0)
 
     @property
     def size(self) -> tuple[float, float]:
@@ -96,11 +98,10 @@ class Panel:
         return np.where(np.isnan(mark.xy), ends, mark.xy)
 
     @property
-    def gridlines(self) -> list[Line]:
+    def gridlines(self) -> list[Rule]:
         x, y = self.scales
-        places = [{"x": at} for at in x.ticks if self.x.grid]
-        places += [{"y": at} for at in y.ticks if self.y.grid]
-        return [Rule(**place, colour="#eef0f3", dashed=False) for place in places]  # type: ignore[arg-type]
+        across = [Rule(x=at, colour=FAINT, dashed=False) for at in x.ticks if self.x.grid]
+        return across + [Rule(y=at, colour=FAINT, dashed=False) for at in y.ticks if self.y.grid]
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,7 @@ def _letter_width(letter: str) -> float:
         return 0.38
     if letter in "mwMW…%@" or east_asian_width(letter) in "WF":
         return 1.0
-    return 0.72 if letter.isupper() else 0.62
+    return 0.76 if letter.isupper() or letter in "=+<>#&^~\N{MINUS SIGN}" else 0.63
 
 
 def _scale(axis: Axis, values: Floats, most_ticks: float) -> Scale:

@@ -69,6 +69,13 @@ class Fold:
 
 
 @dataclass(frozen=True)
+class Row:
+    """Blocks side by side, as far as the page's width allows."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
 class Section:
     """Sections may nest. One without blocks is left out."""
 
@@ -76,7 +83,7 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = Paragraph | Bullets | Table | Chart | Callout | Fold | Section
+Block: TypeAlias = Paragraph | Bullets | Table | Chart | Callout | Fold | Row | Section
 
 
 def attempt(what: str, make: Callable[..., Block | Iterable[Block]], *args: object) -> list[Block]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from irtcmp.comparison.job import failure
 from irtcmp.errors import printable
 from irtcmp.report.drawing import Chart
 from irtcmp.report.drawing.svg import panel_svg, swatch_svg
@@ -29,7 +30,11 @@ def write_page(
 
 
 def _drawings(chart: Chart) -> list[str]:
-    return [panel_svg(panel, f"{chart.title} {panel.title}".strip()) for panel in chart.panels]
+    """Values that cannot be drawn cost only their chart."""
+    try:
+        return [panel_svg(panel, f"{chart.title} {panel.title}".strip()) for panel in chart.panels]
+    except Exception as error:
+        return [f"This figure could not be made. {failure(error)}"]
 
 
 @cache

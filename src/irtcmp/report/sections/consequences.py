@@ -1,9 +1,12 @@
 """Does the choice of model matter for what the test is used for?"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from irtcmp.comparison import Comparison
+from irtcmp.errors import InputError
 from irtcmp.plugin import Fit
+from irtcmp.plugin.rule import listed
 from irtcmp.report.page import Block, Bullets, Paragraph, Table, attempt
 from irtcmp.report.sections.models import fitted
 from irtcmp.report.wording import interval, number
@@ -18,28 +21,37 @@ _SHIFTS = {
 
 
 def consequences(comparison: Comparison) -> Iterator[Block]:
-    fits = [comparison.fit(name, traits=False) for name in fitted(comparison)]
-    rich = [fit for fit in fits if fit.model.n_factors > 1]
-    simple = [fit for fit in fits if fit.model.n_factors == 1]
-    if not rich:
-        return
-    yield Paragraph(
-        "In a large sample a model can win clearly and still change little. These figures say how "
-        "much is lost by treating the test as measuring one thing."
-    )
-    yield Bullets([f"{fit.model.name}: {note}" for fit in rich for note in fit.collapse])
-    if simple:
-        yield from attempt("The shifts in scores", _shifts, rich, simple)
-    yield from attempt("The bifactor statistics", _statistics, rich)
+    fits = []
+    for name in fitted(comparison):
+        with suppress(InputError):  # The model's own part says why it cannot be opened.
+            fits.append(comparison.fit(name, traits=False))
+    blocks = attempt("The signs of collapse", _collapse, fits)
+    blocks += attempt("The shifts in scores", _shifts, fits)
+    blocks += attempt("The bifactor statistics", _statistics, fits)
+    if blocks:
+        yield Paragraph("In a large sample, a model can win clearly and still change little.")
+        if doubted := [fit.model.name for fit in fits if fit.reason]:
+            yield Paragraph(f"Figures from an unreliable fit are rough: {listed(doubted)}.", "bad")
+    yield from blocks
 
 
-def _shifts(rich: list[Fit], simple: list[Fit]) -> Iterator[Block]:
-    """Each model is set against a unidimensional one, of its own family if there is one."""
+def _collapse(fits: list[Fit]) -> Iterator[Block]:
+    if notes := [f"{fit.model.name}: {note}" for fit in fits for note in fit.collapse]:
+        yield Bullets(notes)
+
+
+def _shifts(fits: list[Fit]) -> Iterator[Block]:
+    """Each model is set against the smallest unidimensional one, by preference of its family."""
+    simple = sorted((f for f in fits if f.model.n_factors == 1), key=lambda f: f.n_parameters)
     rows = []
-    for fit in rich:
-        base = min(simple, key=lambda other: other.model.item_types != fit.model.item_types)
-        names = {"model": fit.model.name, "base": base.model.name}
-        rows += [names | row for row in fit.score_shift(base).to_dict("records")]
+    for fit in fits if simple else ():
+        if fit is not simple[0]:
+            others = [other for other in simple if other is not fit]
+            base = min(others, key=lambda other: other.model.item_types != fit.model.item_types)
+            names = {"model": fit.model.name, "base": base.model.name}
+            rows += [names | row for row in fit.score_shift(base).to_dict("records")]
+    if not rows:
+        return
     first = [row for row in rows if row["model"] == rows[0]["model"]]
     row = min(first, key=lambda row: row["correlation"])
     yield Paragraph(
@@ -76,8 +88,7 @@ def _statistics(fits: list[Fit]) -> Iterator[Block]:
         "variance. Omega is the reliability of their sum, and omega hierarchical the part due to "
         "this factor alone. PUC is the share of item pairs with no specific factor in common. A "
         "general factor with ECV above 0.70 and omega hierarchical above 0.80 is commonly read as "
-        "essentially unidimensional. Brackets hold 95% intervals."
+        "essentially unidimensional."
     )
-    if not any(fit.sampled for fit in fits):
-        note = note.removesuffix(" Brackets hold 95% intervals.")
+    note += " Brackets hold 95% intervals." * any(fit.sampled for fit in fits)
     yield Table("The strength of general and specific factors", columns, note, left=2)

@@ -9,7 +9,7 @@ from irtcmp.plugin.rule import listed
 from irtcmp.report.charts import sampling
 from irtcmp.report.page import Block, Bullets, Callout, Cell, Fold, Paragraph, Table, attempt
 from irtcmp.report.page.blocks import Tone
-from irtcmp.report.wording import METHODS, column_name, number, on_backend
+from irtcmp.report.wording import column_name, number, on_backend
 
 _TONES: dict[str, Tone] = {"unreliable": "doubt", "failed": "bad", "unsupported": "quiet"}
 _TITLES = {
@@ -123,8 +123,7 @@ def _fits(fits: Sequence[FitResult], measures: dict[tuple[str, str], Convergence
         "Smallest ESS": [number(each and each.ess.min(), 0) for each in known],
         "Seconds": [number(fit.seconds) if fit.method else "" for fit in fits],
     }
-    used = dict.fromkeys(f"{fit.backend} gives {METHODS[fit.method]}" for fit in fits if fit.method)
-    return Table("The fits", columns, "; ".join(used) + "." * bool(used), left=3)
+    return Table("The fits", columns, left=3)
 
 
 def _agreement(comparison: Comparison) -> Table:
@@ -150,8 +149,7 @@ def _notes(comparison: Comparison) -> Iterator[tuple[str, str]]:
     for cell in _of_fitted(comparison):
         if cell.status == "unsupported" and cell.reason:
             used = cell.column in comparison.columns
-            name = _subject(comparison, cell) if used else column_name(comparison, cell.column)
-            yield name, cell.reason
+            yield _subject(comparison, cell) if used else cell.column.label, cell.reason
         if cell.note:
             yield _subject(comparison, cell), cell.note
 

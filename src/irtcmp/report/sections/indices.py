@@ -42,23 +42,24 @@ def _leading(comparison: Comparison, column: Column) -> Table:
     cells = gaps.ranked(comparison, column)
     sizes = {fit.model: fit.n_parameters for fit in comparison.fit_results}
     behind = [cell if cell.difference else None for cell in cells]
+    zero = "best reliable" if cells[0].difference else "best"
     columns: dict[str, Sequence] = {
         "Model": [cell.model for cell in cells],
         "Parameters": [number(sizes[cell.model], 0) for cell in cells],
         "Value": [_value(comparison, cell, error=False) for cell in cells],
-        "Difference": [number(cell.difference) if cell else "best" for cell in behind],
+        "Difference": [number(cell.difference) if cell else zero for cell in behind],
         "SE": [number(cell and cell.difference_se) for cell in behind],
         "MC error": [number(cell and cell.difference_mcse) for cell in behind],
         "Effective parameters": [number(c.result and c.result.n_effective) for c in cells],
         "Weight": [number(cell.weight, 2) for cell in cells],
     }
     glossary = {
-        "Value": "The index's pick is in bold.",
         "SE": "SE is the difference's standard error, which comes from the sample.",
         "MC error": "MC error is its Monte Carlo error, which comes from the finite draws.",
         "Weight": "Weight is the model's share in the mixture that predicts best (stacking).",
     }
-    notes = [text for title, text in glossary.items() if any(columns[title])]
+    notes = ["The index's pick is in bold."] * (comparison.winner is not None)
+    notes += [text for title, text in glossary.items() if any(columns[title])]
     title = f"{capitalised(column_name(comparison, column))} ({DIRECTIONS[column.scale]})"
     return Table(title, columns, " ".join(notes + _marks(cells)))
 

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from irtcmp.comparison import Comparison, FitResult
+from irtcmp.comparison import Column, Comparison, FitResult
 from irtcmp.fits.convergence import LEAST_ESS, MOST_RHAT
+from irtcmp.indices import irtcmp_indices
 from irtcmp.model.model import Model
 from irtcmp.plugin.rule import listed
+from irtcmp.report.charts.gaps import ranking_columns
 from irtcmp.report.page import Block, Bullets, Fold, Paragraph, Section, Table, attempt
 from irtcmp.report.sections.glossary import FOCI, index_phrase, model_phrase, references
 from irtcmp.report.wording import METHODS
@@ -42,7 +44,7 @@ def _sentences(comparison: Comparison) -> Iterator[str]:
     used = {fit.method for fit in comparison.fit_results}
     if used & {"posterior", "map"}:
         presets = {each["priors"]["preset"] for each in settings["models"].values()}
-        source = ", and draw on Fujimoto & Falk, 2024" * ("fujimoto_falk" in presets)
+        source = ", and draw on Fujimoto and Falk (2024)" * ("fujimoto_falk" in presets)
         yield f"The priors are in the table below{source}."
     if "posterior" in used:
         yield (
@@ -57,7 +59,9 @@ def _sentences(comparison: Comparison) -> Iterator[str]:
         text for focus, text in FOCI.items() if focus in {c.focus for c in comparison.columns}
     )
     if lead := comparison.headline.column:
-        yield f"The verdict rests on {lead.label}. {_rule(settings['rule'])}"
+        yield f"The choice of model was based on {lead.label}."
+        if lead in ranking_columns(comparison):
+            yield _rule(settings["rule"], lead)
     versions = dict(comparison.versions)
     own = versions.pop("irtcmp")
     others = ", ".join(f"{name} {version}" for name, version in versions.items())
@@ -82,19 +86,24 @@ def _span(values: Sequence[int]) -> str:
     return " to ".join(f"{value:,}" for value in sorted({min(values), max(values)}))
 
 
-def _rule(options: Mapping[str, Any]) -> str:
+def _rule(options: Mapping[str, Any], lead: Column) -> str:
     if options["kind"] == "best":
         return "The model with the best value was chosen."
     if options["kind"] != "parsimony":
         return f"The model was chosen by the rule {options['kind']}."
-    margin = options["threshold"]
-    margin = "10 for DIC and LPML, 2 for the others" if margin is None else f"{margin:g}"
+    thresholds = {index.kind: index.threshold for index in irtcmp_indices()}
+    if lead.index not in thresholds:
+        margin = "the index's own margin"
+    elif (own := thresholds[lead.index]) is None:
+        margin = f"{options['z']:g} standard errors of the difference"
+    else:
+        size = own if options["threshold"] is None else options["threshold"]
+        margin = f"{size:g} on the deviance scale"
+    guarded = bool(lead.focus and options["monte_carlo"])
     return (
-        "Of two models, the one with fewer parameters was preferred unless the other was clearly "
-        f"better (Fujimoto & Falk, 2024): by {options['z']:g} standard errors for LOO and WAIC, "
-        f"otherwise by a margin on the deviance scale ({margin})"
-        f"{', and by twice any Monte Carlo error' * options['monte_carlo']}."
-    )
+        "Following Fujimoto and Falk (2024), the model with fewer parameters was preferred unless "
+        f"the other led by more than {margin}."
+    ) + " A lead also had to exceed twice its Monte Carlo error." * guarded
 
 
 def _priors(comparison: Comparison) -> Iterator[Block]:

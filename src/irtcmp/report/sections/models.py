@@ -6,8 +6,9 @@ import numpy as np
 
 from irtcmp.comparison import Comparison
 from irtcmp.plugin import Fit
-from irtcmp.report.charts import curves, factors, observed
-from irtcmp.report.page import Block, Bullets, Fold, Paragraph, Table, attempt
+from irtcmp.report.charts import factors, observed
+from irtcmp.report.charts.curves import CurveCharts
+from irtcmp.report.page import Block, Bullets, Fold, Paragraph, Row, Table, attempt
 from irtcmp.report.sections.glossary import model_phrase
 from irtcmp.report.wording import METHODS, capitalised, number
 
@@ -30,26 +31,28 @@ def _model(comparison: Comparison, name: str) -> Iterator[Block]:
     fit = comparison.fit(name, traits=False)
     yield Paragraph(
         f"{capitalised(model_phrase(comparison.settings['models'][name]))}, with "
-        f"{fit.n_parameters:,} parameters. Shown from {METHODS[fit.estimate.method]} by "
-        f"{fit.backend}."
+        f"{fit.n_parameters:,} parameters. The estimates are from {fit.backend} "
+        f"({METHODS[fit.estimate.method]})."
     )
     if fit.reason:
         yield Paragraph(f"This fit is unreliable. {fit.reason}", "bad")
     yield Bullets([*fit.model.notes, *fit.estimate.notes])
-    yield from attempt("The diagram", factors.structure, fit)
+    diagram = attempt("The diagram", factors.structure, fit)
+    yield Row(diagram + attempt("The loadings", factors.loadings, fit))
     yield from attempt("The correlations", _correlations, fit)
-    yield from attempt("The loadings", factors.loadings, fit)
     yield Fold("Item parameters", attempt("The table", _parameters, fit))
-    yield from attempt("The item curves", curves.item_curves, fit)
-    yield Fold("Category response curves", attempt("The curves", _category_curves, fit))
-    yield from attempt("The information", curves.information, fit)
+    curves = CurveCharts(fit)
+    item_curves = attempt("The item curves", curves.items)
+    yield Row(item_curves + attempt("The information", curves.information))
+    yield Fold("Category response curves", attempt("The curves", _category_curves, curves))
     yield from attempt("Observed against expected", observed.observed_expected, fit)
     yield from attempt("The scores", observed.score_distributions, fit)
 
 
-def _category_curves(fit: Fit) -> Iterator[Block]:
-    yield curves.category_curves(fit, fit.model.items[:_MOST_CURVES])
-    if fit.model.n_items > _MOST_CURVES:
+def _category_curves(curves: CurveCharts) -> Iterator[Block]:
+    items = curves.fit.model.items
+    yield curves.categories(items[:_MOST_CURVES])
+    if len(items) > _MOST_CURVES:
         rest = "irtcmp.report.plots.category_curves draws any others."
         yield Paragraph(f"These are the first {_MOST_CURVES} items. {rest}", "quiet")
 
@@ -57,7 +60,7 @@ def _category_curves(fit: Fit) -> Iterator[Block]:
 def _correlations(fit: Fit) -> Iterator[Block]:
     matrix = fit.solution.correlation.mean(axis=(0, 1))
     joined = np.flatnonzero((np.abs(matrix) > 1e-9).sum(axis=0) > 1)
-    if len(joined):
+    if len(joined) > 2:  # A single correlation is in the diagram.
         columns = {"Factor": [f"{k + 1}. {fit.model.factors[q]}" for k, q in enumerate(joined)]}
         for k, q in enumerate(joined[:-1]):
             columns[str(k + 1)] = [number(matrix[i, q], 2) * int(i > q) for i in joined]

@@ -11,10 +11,12 @@ from irtcmp.report.wording import capitalised, column_name
 
 def verdict(comparison: Comparison) -> Iterator[Block]:
     headline, points = comparison.headline, list(comparison.headline.caveats)
-    if n := len(cautions(comparison)):
-        points.append(f"Read the {f'{n} warnings' if n > 1 else 'warning'} under Diagnostics.")
+    if warned := bool(cautions(comparison)):
+        points.append("There are warnings: read them under Diagnostics.")
+    disputed = any(d.winner not in (None, headline.winner) for d in comparison.decisions)
     blocks: list[Block] = [Paragraph(capitalised(headline.reason)), Bullets(points)]
-    yield Callout(headline.sentence, blocks, "good" if headline.winner else "doubt")
+    firm = headline.winner and not (warned or disputed)
+    yield Callout(headline.sentence, blocks, "good" if firm else "doubt")
     if headline.winner:
         yield Paragraph(
             "The verdict is among these models only. It does not say that the winner fits well, "
@@ -31,7 +33,8 @@ def verdict(comparison: Comparison) -> Iterator[Block]:
             "Picks": picks,
             "Why": [capitalised(d.reason) for d in decisions],
         }
-        yield Fold("What each index says", [Table("The verdict of each index", columns, left=3)])
+        table = Table("The verdict of each index", columns, left=3)
+        yield Fold("What each index says", [table], open=disputed)
 
 
 def data(comparison: Comparison) -> Iterator[Block]:
