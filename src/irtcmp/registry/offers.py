@@ -89,7 +89,7 @@ def _checked(cls: Any, origin: str) -> Offer:
     if not inspect.isclass(cls):
         raise PluginError(f"{origin} offers {cls!r}; offer the class itself, without ()")
     role = next((role for role, base in ROLES.items() if issubclass(cls, base)), None)
-    if role is None:
+    if role is None or not issubclass(cls, Plugin):
         raise PluginError(f"{origin}: {cls.__name__} must be a subclass of one of {_BASES}")
     if not isinstance(vars(cls).get("kind"), str):
         raise PluginError(

@@ -24,7 +24,7 @@ _OFFSET_UNIT = 0.3
 class _Piece(NamedTuple):
     """Some parameters: their positions, their values, and their log prior and log Jacobian."""
 
-    index: Ints
+    positions: Ints
     values: Value
     log_density: Value
 
@@ -73,7 +73,7 @@ def _assembled(pieces: list[_Piece]) -> Value:
     """The pieces' values in the order of their positions."""
     if not pieces:
         return tensor([])
-    order = np.argsort(np.concatenate([piece.index for piece in pieces]))
+    order = np.argsort(np.concatenate([piece.positions for piece in pieces]))
     return pt.concatenate([piece.values for piece in pieces])[order]
 
 
