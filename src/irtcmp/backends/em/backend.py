@@ -49,7 +49,8 @@ class EM(Backend):
         rule.scores(values)
 
     def memory(self, model: Model, responses: Responses) -> int:
-        return 2**28 + responses.n_persons * (20 * model.n_items + 32 * model.n_factors**2)
+        tables = 2**18 * sum(map(len, model.categories)) * (model.n_factors > 1)
+        return 2**28 + tables + responses.n_persons * (20 * model.n_items + 32 * model.n_factors**2)
 
     def fit(self, model: Model, responses: Responses, run: Run) -> Estimate:
         objective = Objective(model, priors=self.method == "map")
@@ -62,7 +63,7 @@ class EM(Backend):
         accuracy = self.accuracy or (_ROUGH if sampled else 0.01)
         tolerance = accuracy * (0.05 if sampled else 0.01)
         search = Search(objective, rule, u, self.max_iterations)
-        search.approach(tolerance)
+        search.approach(accuracy * 0.005)
         rng, reached = np.random.default_rng(run.seed), search.ascent.height
         random_starts(search, self.starts - 1, rng)
         if search.converged and not runaway_slopes(model, search.values):

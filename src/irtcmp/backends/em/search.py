@@ -39,7 +39,7 @@ class Search:
         self.objective, self.rule, self._most_steps = objective, rule, most_steps
         self.metric = Metric(objective, rule, u)
         self.ascent = Ascent(u, partial(objective, rule), self.metric)
-        self.converged, self._start = False, self.values
+        self.converged = False
 
     @property
     def values(self) -> Floats:
@@ -48,8 +48,7 @@ class Search:
     def approach(self, tolerance: float) -> None:
         """Climb on the coarsest rule, and lay it out again once the way has become short."""
         self.ascent.climb(1.0, min(_ROUND // 2, self._most_steps))
-        if np.abs(self.values - self._start).max() > _SLACK:
-            self._lay_out(0)
+        self._lay_out(0)
         self.climb(tolerance)
 
     def rival(self, u: Floats, tolerance: float) -> Floats:

@@ -5,21 +5,13 @@
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irtcmp.kernels.jit import simd
 from irtcmp.model.model import Floats, Ints
 
+Places = NDArray[np.uint32]
 Six = tuple[float, float, float, float, float, float]
-
-
-@simd
-def _locate(t: float, low: float, density: float, n: int) -> tuple[np.uint32, float]:
-    """The first of the six nodes around t, and how far t lies from the third to the fourth."""
-    x = (t - low) * density - 2.0
-    x = x if x > 0.0 else 0.0
-    x = x if x < n - 5.001 else n - 5.001
-    first = np.floor(x)
-    return np.uint32(np.int32(first)), x - first
 
 
 @simd
@@ -44,39 +36,32 @@ def _slope_weights(f: float) -> Six:
 
 
 @simd
-def add_values(curves: Floats, nodes: Floats, rows: Ints, theta: Floats, out: Floats) -> None:
-    """Add the curves' sum to the (row, point) array `out`."""
-    low, density, n = nodes[0], 1.0 / (nodes[1] - nodes[0]), len(nodes)
-    first, w = np.empty(theta.shape[2], np.uint32), np.empty((6, theta.shape[2]))
-    for r, i in enumerate(rows):
-        for q in range(len(curves)):
-            for m in range(len(first)):
-                first[m], f = _locate(theta[r, q, m], low, density, n)
-                w[0, m], w[1, m], w[2, m], w[3, m], w[4, m], w[5, m] = _weights(f)
-            for m in range(len(first)):
-                total = 0.0
-                for k in range(6):
-                    total += w[k, m] * curves[q, i, first[m] + k]
-                out[r, m] += total
+def _stencils(nodes: Floats, theta: Floats, slopes: bool, first: Places, w: Floats) -> None:
+    """Per point, the first of the six nodes around it, and their weights for a value or slope."""
+    low, density, last = nodes[0], 1.0 / (nodes[1] - nodes[0]), len(nodes) - 5.001
+    for m in range(len(theta)):
+        x = (theta[m] - low) * density - 2.0
+        x = x if x > 0.0 else 0.0
+        x = x if x < last else last
+        first[m] = np.int32(np.floor(x))
+        six = _slope_weights(x - np.floor(x)) if slopes else _weights(x - np.floor(x))
+        w[0, m], w[1, m], w[2, m], w[3, m], w[4, m], w[5, m] = six
 
 
 @simd
-def add_slopes(
-    curves: Floats, nodes: Floats, rows: Ints, theta: Floats, weights: Floats, d_theta: Floats
-) -> None:
-    """Add the curves' slopes, times the (row, point) weights, to `d_theta`."""
-    low, density, n = nodes[0], 1.0 / (nodes[1] - nodes[0]), len(nodes)
+def read(curves: Floats, nodes: Floats, rows: Ints, theta: Floats, slopes: bool) -> Floats:
+    """The curves' values at `theta`, or their slopes."""
+    out, unit = np.empty(theta.shape), 1.0 / (nodes[1] - nodes[0]) if slopes else 1.0
     first, w = np.empty(theta.shape[2], np.uint32), np.empty((6, theta.shape[2]))
     for r, i in enumerate(rows):
         for q in range(len(curves)):
-            for m in range(len(first)):
-                first[m], f = _locate(theta[r, q, m], low, density, n)
-                w[0, m], w[1, m], w[2, m], w[3, m], w[4, m], w[5, m] = _slope_weights(f)
+            _stencils(nodes, theta[r, q], slopes, first, w)
             for m in range(len(first)):
                 total = 0.0
                 for k in range(6):
                     total += w[k, m] * curves[q, i, first[m] + k]
-                d_theta[r, q, m] += density * weights[r, m] * total
+                out[r, q, m] = unit * total
+    return out
 
 
 @simd
@@ -84,13 +69,10 @@ def add_node_weights(
     nodes: Floats, rows: Ints, theta: Floats, weights: Floats, out: Floats
 ) -> None:
     """Share each point's weight among its nodes; `out` is shaped as the curves are."""
-    low, density, n = nodes[0], 1.0 / (nodes[1] - nodes[0]), len(nodes)
     first, w = np.empty(theta.shape[2], np.uint32), np.empty((6, theta.shape[2]))
     for r, i in enumerate(rows):
         for q in range(len(out)):
-            for m in range(len(first)):
-                first[m], f = _locate(theta[r, q, m], low, density, n)
-                w[0, m], w[1, m], w[2, m], w[3, m], w[4, m], w[5, m] = _weights(f)
+            _stencils(nodes, theta[r, q], np.bool_(False), first, w)
             for m in range(len(first)):
                 weight, start = weights[r, m], first[m]
                 for k in range(6):

@@ -74,7 +74,7 @@ class Marginal:
         self._answered = answered_shares(y, self._reduction.clusters if pooled else [])
         self._chunks, self._row_of = group_persons(model, y, tabulated)
         self._fitted = [prior_proposal(len(c.y), self.n_primaries) for c in self._chunks]
-        self._fitted_at = np.full(model.n_free, np.inf)
+        self._fitted_at = np.full(model.n_free + self.n_primaries**2, np.inf)
         self._lay_out(values, level, 0.0)
 
     @property
@@ -139,10 +139,12 @@ class Marginal:
         self._grids = choose_grids(at, self._reduction, self._answered, level)
         if self.n_primaries == 1:
             return
-        if np.abs(values - self._fitted_at).max() > slack:
+        # Near a singular matrix, a small change in a correlation turns the coordinates far.
+        place = np.append(values, 8.0 * at.cholesky)
+        if np.abs(place - self._fitted_at).max() > slack:
             pairs = zip(self._integrands(at), self._fitted)
             self._fitted = [adapt(f, at.n_slots, start) for (f, _), start in pairs]
-            self._fitted_at = self._values
+            self._fitted_at = place
         fitted = self._fitted
         self._proposals = [
             Proposal(centre, root @ rotations(chunk.y, self.n_primaries, level))
@@ -191,7 +193,7 @@ class Marginal:
         unit, masses = normal_points(self.n_primaries, self.level)
         offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
         counts = self._chunks[k].counts
-        loglik, node_weights = self._log_volumes[k].copy(), np.zeros_like(f.curves)
+        loglik, node_weights = self._log_volumes[k].copy(), np.zeros(f.curves.shape)
         tails = Tails(f) if want == "inverses" and not f.direct else None
         for rows in f.batches(np.arange(len(f.y)), len(masses)):
             self._tick()

@@ -13,11 +13,13 @@ from irtcmp.model.model import FIXED, Floats, Ints, Model
 
 
 class Parameters:
-    """Attributes:
-    flat: The items' parameters end to end.
-    slopes: (item, factor), per SD of the trait.
-    slope_slot: (item, factor) slots. Where there is no loading, a spare slot that nobody reads.
-    cholesky_slots: Where the entries of `cholesky` are, by rows.
+    """One vector of `values`, unpacked.
+
+    Attributes:
+        flat: The items' parameters end to end.
+        slopes: (item, factor), per SD of the trait.
+        slope_slot: (item, factor) slots; without a loading, a spare slot that nobody reads.
+        cholesky_slots: Where the entries of `cholesky` are, by rows.
     """
 
     def __init__(self, model: Model, items: Items, primaries: Ints, values: Floats) -> None:

@@ -60,19 +60,21 @@ class Points:
         """(row, point) log-likelihood plus log prior, without the prior's constant."""
         logs = -0.5 * np.einsum("iqm,iqm->im", self.z, self.z)
         if self.f.tabulated:
-            curves.add_values(self.f.curves, self.f.nodes, self.rows, self.theta, logs)
+            logs += self._read(slopes=False).sum(axis=1)
         for cluster in self.direct:
             logs += cluster.loglik
         return logs
 
     def differentiate(self, weights: Floats, slots: Floats) -> Floats:
         """The weighted log-likelihood's gradient by theta. Direct clusters add to `slots`."""
-        d_theta = np.zeros_like(self.theta)
-        if self.f.tabulated:
-            curves.add_slopes(self.f.curves, self.f.nodes, self.rows, self.theta, weights, d_theta)
+        d_theta = self._read(slopes=True) if self.f.tabulated else np.zeros_like(self.theta)
+        d_theta *= weights[:, None]
         for cluster in self.direct:
             cluster.add_scores(weights, slots, d_theta)
         return d_theta
+
+    def _read(self, slopes: bool) -> Floats:
+        return curves.read(self.f.curves, self.f.nodes, self.rows, self.theta, slopes)
 
 
 def prior_proposal(n_persons: int, n_dims: int) -> Proposal:
