@@ -22,7 +22,7 @@ def unidentified(model: Model, responses: Responses, priors: bool = False) -> st
     sizes = model.loads.sum(axis=0)
     marked = np.append(loose, False)  # So that `FIXED` reads as False.
     factors = np.flatnonzero(marked[model.slope_index].any(axis=0) | marked[model.sd_index])
-    if not model.rotation and (small := [q for q in factors if sizes[q] <= 2 - priors]):
+    if not model.rotation and (small := [int(q) for q in factors if sizes[q] <= 2 - priors]):
         return "; ".join(_too_few_items(model, q) for q in small)
     if priors:
         return None
@@ -87,7 +87,7 @@ def _loose_parameters(model: Model, responses: Responses) -> np.ndarray:
     if len(places):
         steps = (1e-5 * (everywhere == k) for k in places)
         jacobian = np.array([observable(values + h) - observable(values - h) for h in steps]) / 2e-5
-        directions, sizes, _ = np.linalg.svd(np.linalg.qr(jacobian.T, mode="r").T)
+        directions, sizes, _ = np.linalg.svd(jacobian, full_matrices=False)
         flat = directions[:, np.count_nonzero(sizes > 1e-7) :]
         if flat.shape[1] > model.n_free - model.n_parameters:
             loose[places] = np.linalg.norm(flat, axis=1) > 1e-3
@@ -103,7 +103,7 @@ def _representatives(model: Model, responses: Responses) -> tuple[Ints, np.ndarr
     kinds = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
     seen: Counter[int] = Counter()
     items = []
-    for j, kind in enumerate(kinds):
+    for j, kind in enumerate(kinds.tolist()):
         seen[kind] += 1
         if seen[kind] <= 2 * model.loads[j].sum() + 3:
             items.append(j)

@@ -12,7 +12,8 @@ from irtcmp.likelihood.polychoric import fit_ogive, normal_cdf
 from irtcmp.model.family import ItemType
 from irtcmp.model.model import FIXED, Floats, Ints, Model
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+_NODES = np.linspace(-3.6, 3.6, 17)
+_WEIGHTS = np.exp(-0.5 * _NODES**2)
 _DELTA = 1e-5
 
 
@@ -76,7 +77,7 @@ class _Curves:
         self.index = np.array([model.item_index[j][: len(parameters)] for j in items])
         self.shared = np.array([*(p.shared for p in parameters), False])
         # Curves say little about a bounded parameter, such as guessing, so it keeps near its start.
-        bounded = [np.isfinite(p.constraint.bounds).all() for p in parameters]
+        bounded = [bool(np.isfinite(p.constraint.bounds).all()) for p in parameters]
         self.pull = np.where([*bounded, False], 0.05, 1e-5)
         flat = iter(values[self.index[0]])
         free = [

@@ -65,7 +65,8 @@ class Ascent:
 
     def _step(self, direction: Floats) -> bool:
         """Take a step that gains height: shorter if it overshoots, longer if the slope holds."""
-        slope, longest = self._gradient @ direction, _LONGEST / np.abs(direction).max()
+        slope = float(self._gradient @ direction)
+        longest = _LONGEST / float(np.abs(direction).max())
         length, best, shortened = min(1.0, longest), None, False
         for _ in range(8):
             height, gradient = self._surface(self.u + length * direction)
@@ -82,7 +83,7 @@ class Ascent:
         if best is None:
             return False
         step, change = best[0] * direction, self._gradient - best[2]
-        if (curvature := step @ change) > 1e-6 * best[0] * slope:
+        if (curvature := float(step @ change)) > 1e-6 * best[0] * slope:
             self._pairs.append((step, change, curvature))
         self.u, self.height, self._gradient = self.u + step, best[1], best[2]
         return True

@@ -42,7 +42,7 @@ class Direct:
     def __init__(self, at: Parameters, kernels: Items, cluster: Cluster, nodes: Floats) -> None:
         self.specific, self.nodes = cluster.specific, nodes
         items = cluster.items
-        cells = np.ix_(items, [*at.primaries, *([] if self.specific is None else [self.specific])])
+        cells = np.ix_(items, cluster.with_specific(at.primaries))
         self.layout = _Layout(
             items,
             kernels.value[items],
@@ -181,7 +181,7 @@ def _add_inverses(
 @jit
 def _invert(logs: Singles) -> None:
     for m in range(len(logs)):
-        logs[m] = vmath.exp(vmath.where(logs[m] > -80, -logs[m], np.float32(80)))
+        logs[m] = vmath.exp(np.float32(80) if logs[m] < -80 else -logs[m])
 
 
 @simd

@@ -36,7 +36,7 @@ def choose_grids(at: Parameters, reduction: Reduction, answered: Floats, level: 
         shared = roots[np.ix_(cluster.items, reduction.primaries)]
         total += (shared**2).sum(axis=0) - (own @ shared) ** 2 / (1.0 + own @ own)
         spacing = 2.0 / math.sqrt(4.0 + own @ own)
-        nodes = _nodes(spacing, 3.7, own @ own, level, most, multiple=1)
+        nodes = _nodes(spacing, 3.7, float(own @ own), level, most, multiple=1)
         specific.append(np.zeros(1) if cluster.specific is None else nodes)
     spacing = 1.9 / math.sqrt(4.0 + total.max())
     if len(reduction.primaries) > 1:  # These nodes are interpolated between, not summed over.

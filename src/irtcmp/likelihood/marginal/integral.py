@@ -115,9 +115,9 @@ class Marginal:
         at = self._at(values)
         total, slots = 0.0, np.zeros((1, at.n_slots))
         for chunk, (loglik, gradient) in zip(self._chunks, self._integrate(at, "gradient")):
-            total += chunk.counts @ loglik
+            total += float(chunk.counts @ loglik)
             slots += gradient
-        return float(total), at.pull_back(slots)[0]
+        return total, at.pull_back(slots)[0]
 
     def scores(self, values: Floats) -> Floats:
         """(person, free parameter) gradients of each person's log-likelihood."""
@@ -161,11 +161,13 @@ class Marginal:
             else:
                 tables.append(Table(at, cluster, nodes, specific))
         for chunk in self._chunks:
-            total = np.zeros((self.n_primaries, len(chunk.y), len(nodes) if tables else 0))
+            # One allocation: the C library then keeps the pages between calls.
+            shape = self.n_primaries, len(chunk.y), len(nodes) if tables else 0
+            total, spare = np.zeros((2, *shape))
             for table, patterns in zip(tables, chunk.patterns):
                 self._tick()
                 table.add_curves(patterns, total[table.axis])
-            yield Integrand(chunk.y, nodes, total, bool(tables), direct, at.cholesky), tables
+            yield Integrand(chunk.y, nodes, total, spare, bool(tables), direct, at.cholesky), tables
 
     def _per_person(self, at: Parameters, want: _Want) -> tuple[Floats, Floats]:
         loglik, out = (np.concatenate(parts) for parts in zip(*self._integrate(at, want)))
@@ -193,7 +195,7 @@ class Marginal:
         unit, masses = normal_points(self.n_primaries, self.level)
         offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
         counts = self._chunks[k].counts
-        loglik, node_weights = self._log_volumes[k].copy(), np.zeros(f.curves.shape)
+        loglik, node_weights = self._log_volumes[k].copy(), f.node_weights
         tails = Tails(f) if want == "inverses" and not f.direct else None
         for rows in f.batches(np.arange(len(f.y)), len(masses)):
             self._tick()

@@ -27,7 +27,8 @@ class Parameters:
         self.flat = values[items.parameter_index]
         self.sds = model.trait_sds(values)
         self.slopes = model.slopes(values) * self.sds
-        self.cholesky = np.linalg.cholesky(model.correlation(values)[np.ix_(primaries, primaries)])
+        correlation = model.correlation(values)[np.ix_(primaries, primaries)]
+        self.cholesky = np.asarray(np.linalg.cholesky(correlation), dtype=float)
         spare = len(self.flat) + len(items.factor)
         self.slope_slot = np.full(self.slopes.shape, spare)
         self.slope_slot[model.loads] = np.arange(len(self.flat), spare)

@@ -16,7 +16,7 @@ from irtcmp.likelihood.marginal.direct import Direct, Evaluation
 from irtcmp.likelihood.marginal.patterns import Codes
 from irtcmp.model.model import Floats, Ints
 
-_BATCH = 2**16  # Coordinates at a time, so that a batch stays in the processor's cache.
+_BATCH = 2**15  # Coordinates at a time, so that a batch stays in the processor's cache.
 _ADAPTATIONS = 16
 
 
@@ -24,11 +24,13 @@ class Integrand(NamedTuple):
     """One chunk's log-likelihood as a function of the primaries.
 
     `curves` (primary, person, node) sums the tabulated clusters, if `tabulated` says there are any.
+    `node_weights` are zeros of that shape, for the posterior.
     """
 
     y: Codes
     nodes: Floats
     curves: Floats
+    node_weights: Floats
     tabulated: bool
     direct: list[Direct]
     cholesky: Floats
@@ -160,4 +162,4 @@ def normalise(logs: Floats, offsets: Floats) -> Floats:
 @jit
 def _exponentiate(logs: Floats, top: float) -> None:
     for m in range(len(logs)):
-        logs[m] = vmath.exp(vmath.where(logs[m] < top - 300.0, -300.0, logs[m] - top))
+        logs[m] = vmath.exp(-300.0 if logs[m] < top - 300.0 else logs[m] - top)

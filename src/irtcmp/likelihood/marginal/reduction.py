@@ -26,6 +26,9 @@ class Cluster(NamedTuple):
     specific: int | None
     axis: int | None
 
+    def with_specific(self, factors: Ints) -> Ints:
+        return factors if self.specific is None else np.append(factors, self.specific)
+
 
 class Reduction(NamedTuple):
     """The factors to integrate jointly, and clusters that hold each item once."""

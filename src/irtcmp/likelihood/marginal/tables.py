@@ -46,7 +46,7 @@ class Table:
         self.at, self.items, self.axis = at, cluster.items, cluster.axis
         self.sizes = np.array([len(at.model.categories[j]) for j in self.items])
         self.specific = cluster.specific
-        factors = [at.primaries[self.axis], *([] if self.specific is None else [self.specific])]
+        factors = cluster.with_specific(at.primaries[[self.axis]])
         self.nodes = np.stack(np.meshgrid(primary, specific)).reshape(2, -1)[: len(factors)]
         self.slope_slot = at.slope_slot[np.ix_(self.items, factors)]
         self.eta = at.slopes[np.ix_(self.items, factors)] @ self.nodes
