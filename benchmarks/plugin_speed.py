@@ -4,6 +4,7 @@ import argparse
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from irtcmp.model.build import build_model
 from irtcmp.plugin import Run
@@ -26,17 +27,17 @@ class MyGPCM(Family):
 """
 
 
-def seconds(backend, model, responses):
+def seconds(backend, model, responses, seed):
     backend.prepare(model, responses, Run())
     start = time.process_time()
-    backend.fit(model, responses, Run())
+    backend.fit(model, responses, Run(seed))
     return time.process_time() - start
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer repeats")
-    repeats = 2 if parser.parse_args().quick else 10
+    repeats = 3 if parser.parse_args().quick else 10
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "my_gpcm.py")).write_text(PLUGIN)
         registry = load_registry([path])
@@ -46,8 +47,8 @@ def main():
     models = [build_model(responses, family, structure) for family in families]
     for kind, options in {"gibbs": {"chains": 2, "draws": 400}, "em": {}}.items():
         backend = registry.lookup("backend", kind)(**options)
-        times = [[seconds(backend, model, responses) for model in models] for _ in range(repeats)]
-        ours, built_in = map(min, zip(*times))
+        times = [[seconds(backend, m, responses, seed) for m in models] for seed in range(repeats)]
+        ours, built_in = map(median, zip(*times))
         print(
             f"{kind}: plugin {ours:.2f} s, built-in {built_in:.2f} s: ratio {ours / built_in:.2f}"
         )

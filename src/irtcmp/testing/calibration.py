@@ -37,7 +37,8 @@ def calibrate(
         fitted = backend.fit(model, responses, Run(seed=int(rng.integers(2**31))))
         quantities = _quantities(model, codes, *_after_truth(values, hyper, theta.T, fitted))
         for name, x in quantities.items():
-            ranks = ((x[1:] < x[0]).sum(axis=0) + rng.random(x.shape[1:])) / len(x)
+            tied = (x == x[0]).sum(axis=0)  # Uncorrelated items have a covariance of exactly 0.
+            ranks = ((x < x[0]).sum(axis=0) + tied * rng.random(x.shape[1:])) / len(x)
             scores[f"{name}: centre"].append((ranks - 0.5).mean())
             scores[f"{name}: spread"].append((np.abs(ranks - 0.5) - 0.25).mean())
     return {k: np.mean(x) / np.std(x, ddof=1) * math.sqrt(replications) for k, x in scores.items()}
