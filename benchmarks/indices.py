@@ -84,9 +84,7 @@ def against_arviz(fit):
 
 
 def against_fits(responses, backend, names):
-    print(
-        f"{'model':16}{'fit s':>7}{'foci s':>8}{'ratio':>7}  draws, Monte Carlo and integration error"
-    )
+    print(f"{'model':16}{'fit s':>7}{'foci s':>8}{'ratio':>7}  draws, mcse, integration error")
     for name in names:
         fit = fitted(responses, STRUCTURES[name], backend)
         seconds, results = warm([LOO(focus="integrated"), LOO(focus="marginal")], fit)

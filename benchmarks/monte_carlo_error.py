@@ -35,9 +35,8 @@ def calibrate(model, responses, seeds):
         values = np.array([result.value for result in own])
         sd, reported = values.std(ddof=1), np.sqrt(np.mean([result.mcse**2 for result in own]))
         draws = np.mean([result.details["n_draws"] for result in own])
-        print(
-            f"{index.label:18}{values.mean():11.1f}{sd:7.2f}{reported:10.2f}{sd / reported:7.2f}{draws:7.0f}"
-        )
+        errors = f"{sd:7.2f}{reported:10.2f}{sd / reported:7.2f}"
+        print(f"{index.label:18}{values.mean():11.1f}{errors}{draws:7.0f}")
 
 
 if __name__ == "__main__":

@@ -106,7 +106,7 @@ def _smooth(log_lik: Any, lowest: Any, lengths: Ints, elpd: Floats, shapes: Floa
         weights, gains, raw = 0.0, float(n - m), 0.0
         for i in range(m):
             weight = cutoff + sigma / k * (vmath.exp(k * exponentials[i]) - 1.0)
-            weight = vmath.where(weight > 1.0, 1.0, weight)
+            weight = min(weight, 1.0)
             weights += weight
             gains += weight / ratios[i]
             raw += ratios[i]
@@ -134,9 +134,9 @@ def _fit_pareto(x: Floats) -> tuple[float, float]:
         grid[g] = 1 / x[0] + (1 - np.sqrt(size / (g + 0.5))) / (3 * quartile)
 
     # A sum of logs is the log of a product: take as many factors at a time as cannot overflow.
-    step = max(1, int(700 / math.log(max(1 - grid[0] * x[0], 10.0))))
-    for start in range(0, n, min(step, 100)):
-        some = x[start : start + min(step, 100)]
+    step = min(max(1, int(700 / math.log(max(1 - grid[0] * x[0], 10.0)))), 96)
+    for start in range(0, n, step):
+        some = x[start : start + step]
         for g in range(size):
             factors, theta = 1.0, grid[g]
             for i in range(len(some)):

@@ -49,7 +49,7 @@ class IntegratedLikelihood:
         return self._refinements[unit]
 
     def _refine(self, unit: str) -> Refinement:
-        probes = np.arange(_PROBES) * len(self.values) // _PROBES
+        probes = [k * len(self.values) // _PROBES for k in range(_PROBES)]
         tolerance = _TOLERANCE * math.sqrt(len(self._answered) / 1000)
         rule, gap = self.rule, math.inf
         latest = coarse = np.array([self._terms(rule, draw, [unit])[unit] for draw in probes])

@@ -35,13 +35,13 @@ def moments(log_lik: Any) -> Moments:
 @simd
 def _moments(log_lik: Any, values: Floats, influences: Floats, work: Any) -> None:
     real, n = log_lik.dtype.type, log_lik.shape[1]
-    up, down = work[4], work[5]
+    up, down, few = work[4], work[5], min(n, 256)
     for u in range(len(log_lik)):
         row = log_lik[u]
         first, offset = row[0], real(0)
-        for s in range(n):
+        for s in range(few):
             offset += row[s] - first
-        centre = first + offset / real(n)
+        centre = first + offset / real(few)  # Near enough to the mean to keep the digits.
 
         # One exponential serves both means, unless the draws lie so far apart that it overflows.
         drift = squares = ups = downs = real(0)
@@ -64,13 +64,13 @@ def _moments(log_lik: Any, values: Floats, influences: Floats, work: Any) -> Non
                 downs += down[s]
 
         variance = (squares - drift * drift / n) / (n - 1)
-        values[0, u] = centre + drift / n
+        values[0, u] = mean = centre + drift / n
         values[1, u] = variance
         values[2, u] = high + np.log(ups / n)
         values[3, u] = low - np.log(downs / n)
         spread, per_up, per_down = real(variance), real(n / ups), real(n / downs)
         for s in range(n):
-            x = row[s] - centre
+            x = row[s] - real(mean)
             work[0, s] += x
             work[1, s] += x * x - spread
         for s in range(n):

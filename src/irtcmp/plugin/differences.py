@@ -56,8 +56,9 @@ def drivers(a: IndexValue, b: IndexValue, responses: Responses) -> Drivers:
         raise InputError("only results with a term per unit of these data can be split up")
     if a.unit == "person":
         return Drivers(None, terms)
-    person, item = np.nonzero(responses.codes != MISSING)
-    return Drivers(np.bincount(item, terms, len(responses.items)), np.bincount(person, terms))
+    table = np.zeros(responses.codes.shape)
+    table[responses.codes != MISSING] = terms
+    return Drivers(table.sum(axis=0), table.sum(axis=1))
 
 
 def standard_error(terms: Floats, clusters: Ints | None = None) -> float | None:

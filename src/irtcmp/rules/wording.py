@@ -19,5 +19,11 @@ def trivial_verdict(index: Index, candidates: Sequence[Candidate]) -> Verdict | 
 def described(gap: Difference) -> str:
     """Its size and errors, such as "41.2 (standard error 9.8, Monte Carlo error 0.7)"."""
     errors = {"standard error": gap.se, "Monte Carlo error": gap.mcse}
-    known = ", ".join(f"{name} {error:,.1f}" for name, error in errors.items() if error)
-    return f"{abs(gap.value):,.1f}" + (f" ({known})" if known else "")
+    if (gap.integration_error or 0.0) > abs(gap.value) / 10:
+        errors["integration error"] = gap.integration_error
+    known = ", ".join(f"{name} {_rounded(error)}" for name, error in errors.items() if error)
+    return _rounded(abs(gap.value)) + (f" ({known})" if known else "")
+
+
+def _rounded(x: float) -> str:
+    return f"{x:,.1f}" if x >= 1 else f"{x:.2f}"
