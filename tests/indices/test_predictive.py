@@ -128,14 +128,15 @@ def test_a_subset_of_the_draws_stands_for_all(monkeypatch):
         assert few.pointwise.sum() == pytest.approx(few.value)
 
 
-def test_leave_one_out_equals_refitting():
-    """On the person and the response that matter most, where the full fit is far off."""
+def test_leave_one_out_equals_refitting(monkeypatch):
+    """On an unusual person and response, for which the full fit is far too hopeful."""
+    monkeypatch.setattr(integrated, "_FEWEST", 1200)  # One such term is noisier than a total.
     fit = fitted("one", draws=2000, n_persons=60)
     marginal, within = values_of([LOO(focus="marginal"), LOO(focus="integrated")], fit)
     places = np.argwhere(fit.y.T >= 0)
 
     def predicted(fit_to, part, where):
-        draws = fit_to.estimate.values[:, ::8].reshape(-1, fit.model.n_free)
+        draws = fit_to.estimate.values[:, ::4].reshape(-1, fit.model.n_free)
         logs = np.array([by_brute_force(fit, values, 31)[part][where] for values in draws])
         return logsumexp(logs) - np.log(len(logs))
 
