@@ -138,7 +138,7 @@ def test_any_range_gets_a_few_ticks_that_are_named_exactly():
         values = rng.normal() * 10.0 ** rng.integers(-4, 6) + 10.0 ** rng.integers(
             -4, 6
         ) * rng.random(2)
-        low, high, ticks = Panel([Points(values, 0)]).scales[0]
+        low, high, ticks = Panel([Points(values, 0)], width=rng.uniform(90, 300)).scales[0]
         assert low < values.min() and values.max() < high and 2 <= len(ticks) <= 8
         read = [
             float(name.replace(",", "").replace("\N{MINUS SIGN}", "-")) for name in ticks.values()

@@ -62,11 +62,14 @@ def loadings(fit: Fit) -> Chart:
     panels = []
     for part in parts:
         marks: list[Mark] = [Rule(x=0)]
-        for q in np.flatnonzero(model.loads[part].any(axis=0)):
+        for q in np.flatnonzero(model.loads[part].any(axis=0)).tolist():
             (x, lower, upper), y = ends[:, part, q], np.arange(len(part)) + spread[part, q]
             label = model.factors[q] if model.n_factors > 1 else None
             marks.append(segments(lower, y, upper, y, distinct(q), width=1.2))
-            marks.append(Points(x, y, distinct(q), hollow=bool(model.specific[q]), label=label))
+            hollow = bool(model.specific[q])
+            marks.append(
+                Points(x, y, distinct(q), radius=3 + hollow / 2, hollow=hollow, label=label)
+            )
         items = rows([model.items[j] for j in part], len(parts[0]))
         across, width = Axis("Standardised loading", limits), 320 if len(parts) == 1 else 240
         panels.append(Panel(marks, across, items, "", width, 16 * len(parts[0]) + 10))

@@ -68,7 +68,7 @@ def _difference_panel(comparison: Comparison, column: Column) -> Panel:
     for y, cell in enumerate(cells):
         x = cell.difference or 0.0
         for error, colour, width, label in (
-            (cell.difference_mcse, "#e69f00", 7, "Monte Carlo error (95%)"),
+            (cell.difference_mcse, "#f5cd6b", 7, "Monte Carlo error (95%)"),
             (cell.difference_se, INK, 1.2, "Sampling error (95%)"),
         ):
             if x and error:
@@ -77,7 +77,7 @@ def _difference_panel(comparison: Comparison, column: Column) -> Panel:
         if cell.model == winner:
             marks.append(Points(x, y, ACCENT, radius=5, label="The index's pick"))
         elif cell.status == "unreliable":
-            marks.append(Points(x, y, WARNING, hollow=True, label="Unreliable"))
+            marks.append(Points(x, y, WARNING, radius=4, hollow=True, label="Unreliable"))
         else:
             marks.append(Points(x, y))
         if x:

@@ -38,7 +38,8 @@ def as_figure(chart: Chart) -> Figure:
     across = max(1, int(width // (max(map(text_width, legend), default=0) + 50)))
     height = -(-len(panels) // columns) * cell_height + -(-len(legend) // across) * _LEGEND_ROW + 8
 
-    figure = NotebookFigure((width / _INCH, height / _INCH), dpi=150, layout="none")
+    figure = NotebookFigure((width / _INCH, height / _INCH), dpi=150)
+    figure.set_layout_engine("none")
     drawn: dict[Mark, Artist] = {}
     for k, panel in enumerate(panels):
         x = k % columns * cell_width + left
@@ -84,7 +85,7 @@ def _draw(axes: Axes, mark: Mark, xy: Floats) -> Artist:
             edge = mark.outline or "none"
             return axes.fill(x, y, facecolor=mark.colour, edgecolor=edge, lw=_POINT, **common)[0]
         case Points():
-            common |= {"mfc": "white", "mew": _POINT} if mark.hollow else {"mew": 0}
+            common |= {"mfc": "none", "mew": 1.3 * _POINT} if mark.hollow else {"mew": 0}
             return axes.plot(x, y, "o", color=mark.colour, ms=2 * mark.radius * _POINT, **common)[0]
         case Text():
             common |= {"ha": mark.align, "va": "center", "fontsize": mark.size * _POINT, **_PLAIN}

@@ -160,7 +160,7 @@ def _scale(axis: Axis, values: Floats, most_ticks: float) -> Scale:
 def _ticks(low: float, high: float, most: float) -> dict[float, str]:
     """Multiples of 1, 2 or 5 times a power of ten."""
     low, high = sorted((low, high))
-    rough = (high - low) / max(most + 1, 4)
+    rough = (high - low) / max(most + 1, 5)
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(m * power for m in (1, 2, 5, 10) if m * power >= rough * 0.999)
     digits = max(0, -math.floor(math.log10(step) + 1e-9))

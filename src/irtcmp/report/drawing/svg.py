@@ -77,11 +77,11 @@ def _element(mark: Mark, xy: Floats) -> str:
             outline = f' stroke="{escape(mark.outline)}"' if mark.outline else ""
             return f'<path d="{_path(xy)}Z" fill="{colour}"{outline}{faded}/>'
         case Points():
-            paint = f'fill="#fff" stroke="{colour}"' if mark.hollow else f'fill="{colour}"'
+            paint = f'stroke="{colour}" stroke-width="1.3"' if mark.hollow else f'fill="{colour}"'
             titles = [f"<title>{escape(name)}</title>" for name in mark.names] or [""] * len(xy.T)
             circles = [
                 f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{mark.radius:g}">{title}</circle>'
-                for (x, y), title, known in zip(xy.T.tolist(), titles, np.isfinite(xy).all(axis=0))
+                for (x, y), title, known in zip(xy.T.tolist(), titles, _known(xy))
                 if known
             ]
             return f'<g {paint} fill-opacity="{mark.opacity:g}">{"".join(circles)}</g>'
@@ -92,8 +92,12 @@ def _element(mark: Mark, xy: Floats) -> str:
     raise TypeError(f"cannot draw a {type(mark).__name__}")
 
 
+def _known(xy: Floats) -> np.ndarray:
+    return np.isfinite(xy[0]) & np.isfinite(xy[1])
+
+
 def _path(xy: Floats) -> str:
-    known = np.isfinite(xy).all(axis=0)
+    known = _known(xy)
     moves = np.where(np.concatenate([[False], known[:-1]]), " ", "M")[known].tolist()
     return "".join([f"{move}{x:.1f} {y:.1f}" for move, x, y in zip(moves, *xy[:, known].tolist())])
 

@@ -76,7 +76,9 @@ def cautions(comparison: Comparison) -> list[Callout]:
 
 
 def diagnostics(comparison: Comparison) -> Iterator[Block]:
-    yield from cautions(comparison) or [Paragraph("No fit and no index raised a warning.")]
+    yield from (boxes := cautions(comparison))
+    if not boxes:
+        yield Paragraph("No fit and no index raised a warning.")
     measures: dict[tuple[str, str], Convergence] = {}
     folds = [
         Fold(

@@ -24,8 +24,9 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
         yield Paragraph("No index has a value. Diagnostics says why.")
     if ranking:
         yield _leading(comparison, ranking[0])
-    for backend in comparison.backends if len(ranking) > 1 else ():
-        if columns := [column for column in ranking if column.backend == backend]:
+    for backend in comparison.backends:
+        columns = [column for column in ranking if column.backend == backend]
+        if columns and columns != ranking[:1]:
             yield _values(comparison, columns)
     if contested:
         yield from attempt("The plot of differences", gaps.differences, comparison)
@@ -41,16 +42,15 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
 def _leading(comparison: Comparison, column: Column) -> Table:
     cells = gaps.ranked(comparison, column)
     sizes = {fit.model: fit.n_parameters for fit in comparison.fit_results}
-    behind = [cell if cell.difference else None for cell in cells]
     zero = "best reliable" if cells[0].difference else "best"
     columns: dict[str, Sequence] = {
         "Model": [cell.model for cell in cells],
         "Parameters": [number(sizes[cell.model], 0) for cell in cells],
         "Value": [_value(comparison, cell, error=False) for cell in cells],
-        "Difference": [number(cell.difference) if cell else zero for cell in behind],
-        "SE": [number(cell and cell.difference_se) for cell in behind],
-        "MC error": [number(cell and cell.difference_mcse) for cell in behind],
-        "Effective parameters": [number(c.result and c.result.n_effective) for c in cells],
+        "Difference": [number(c.difference) if c.difference else zero for c in cells],
+        "SE": [number(c.difference_se) if c.difference else "" for c in cells],
+        "MC error": [number(c.difference_mcse) if c.difference else "" for c in cells],
+        "Effective parameters": [number(c.result.n_effective) for c in cells if c.result],
         "Weight": [number(cell.weight, 2) for cell in cells],
     }
     glossary = {

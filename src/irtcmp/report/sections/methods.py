@@ -139,7 +139,7 @@ def _own_priors(model: Model) -> Iterator[tuple[str, str]]:
 
 
 def _settings(comparison: Comparison) -> Table:
-    rows = {}
+    rows: dict[str, Any] = {}
     for part, value in comparison.settings.items():
         several = part in ("models", "backends", "indices")
         rows |= (
