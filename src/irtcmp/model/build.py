@@ -50,10 +50,10 @@ def build_model(
             turned.append(items[j])
         elif against[j, first[j]]:
             kept.append(items[j])
-    keys = np.where(loads, keys * np.where((keys * loads).sum(axis=0) < 0, -1, 1), 1.0)
 
     notes = []
     if turned:
+        keys = np.where(loads, keys * np.where((keys * loads).sum(axis=0) < 0, -1, 1), 1.0)
         notes.append(f"Reverse-keyed, so read backwards by this model: {', '.join(turned)}.")
     if kept and not pattern.rotation:
         notes.append(f"Run against the other items of their factor: {', '.join(kept)}.")

@@ -23,14 +23,14 @@ def item_keys(
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """(item, factor) signs on the first principal component of each factor's items.
 
-    Most items of a factor get +1. Also returned: where a -1 is beyond doubt.
+    The component has a positive sum, as fitted slopes do. Also returned: where a -1 is beyond doubt.
     """
     correlation, pairs = item_correlations(responses)
     keys, clear = np.ones(loads.shape), np.zeros(loads.shape, dtype=bool)
     for factor, members in enumerate(loads.T):
         within = correlation[np.ix_(members, members)]
         component = np.linalg.eigh(within)[1][:, -1]
-        component *= np.sign(np.sign(component).sum() or component.sum() or component[0]) or 1.0
+        component *= np.sign(component.sum().round(9) or component[0]) or 1.0
         keys[members, factor] = np.where(component < 0, -1.0, 1.0)
         # An item's correlation with the component of the other items, and its standard error.
         others = component * (1 - np.eye(len(component)))

@@ -79,14 +79,19 @@ def make_posterior(transform: Transform, y: NDArray[np.int8]) -> Posterior:
 
 def make_state(posterior: Posterior, u: Floats, z: Singles) -> State:
     point = np.zeros(len(posterior.tape.outputs))
-    vectors = (u, z, point, z)
     widest = np.diff(posterior.items.parameter_start).max()
     return State(
-        *(x.copy() for x in vectors),
-        *(np.zeros_like(x) for x in vectors),
-        posterior.tape.memory.copy(),
-        np.zeros((2, len(posterior.ones)), np.float32),
-        np.zeros((2, widest)),
+        u=u.copy(),
+        z=z.copy(),
+        point=point,
+        theta=np.zeros_like(z),
+        d_u=np.zeros_like(u),
+        d_z=np.zeros_like(z),
+        d_point=np.zeros_like(point),
+        d_theta=np.zeros_like(z),
+        memory=posterior.tape.memory.copy(),
+        by_response=np.zeros((2, len(posterior.ones)), np.float32),
+        by_parameter=np.zeros((2, widest)),
     )
 
 
