@@ -18,7 +18,7 @@ def plugins(*, plugin: Plugins = None) -> None:
             summary = inspect.cleandoc(cls.__doc__ or "(No description.)").split("\n\n")[0]
             lines += paragraph(summary, bullet=kind.ljust(indent))
             options = [
-                name for name in cls.model_fields if name != "focus" or getattr(cls, "foci", 1)
+                name for name in cls.model_fields if name != "focus" or getattr(cls, "foci", True)
             ]
             lines += (
                 paragraph(f"options: {', '.join(options)}", "dim", " " * indent) if options else []

@@ -68,7 +68,7 @@ def _family_parameters(fit: Fit) -> Group:
     model, values = fit.model, fit.estimate.values
     positions: dict[str, dict[int, Any]] = {}
     for j, flat in enumerate(model.item_index):
-        for name, own in model.item_type(j).named(flat).items():
+        for name, own in model.item_type(j).named(flat.tolist()).items():
             if name != "slope" and np.size(own):
                 positions.setdefault(name, {})[j] = own
     group: Group = {}

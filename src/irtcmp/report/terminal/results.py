@@ -83,7 +83,7 @@ def _differences(comparison: Comparison, column: Column) -> Lines:
         ("value ", _marked(comparison, cells)),
         ("difference", [_number(cell.difference) if cell.difference else "best" for cell in cells]),
         ("SE", [_number(cell.difference_se) if cell.difference else "" for cell in cells]),
-        ("effective\nparameters", [_number(c.result and c.result.n_effective) for c in cells]),
+        ("effective\nparameters", [_number(c.result.n_effective) for c in cells if c.result]),
         ("weight", [_number(cell.weight, 2) for cell in cells]),
     )
     return heading(_capitalised(column.label), _DIRECTIONS[column.scale]) + table(columns)
