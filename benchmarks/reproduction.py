@@ -81,8 +81,8 @@ def show_models(folder, paper):
     """Levels depend on the item values, which the paper does not print; gaps much less so."""
     ours = read(folder, "selection").query("focus == 'conditional'")
     both = ours.merge(paper, on=[*CELL, "index", "model"], suffixes=("", "_paper"))
-    true = both[both.truth == both.model].set_index([*CELL, "index"])[["mean", "mean_paper"]]
-    both = both.join(true, on=[*CELL, "index"], rsuffix="_true")
+    true = both[both.truth == both.model][[*CELL, "index", "mean", "mean_paper"]]
+    both = both.merge(true, on=[*CELL, "index"], suffixes=("", "_true"))
     titles = {
         "Percent of wins (the paper's)": [
             f"{r.percent:.0f} ({r.percent_paper:.0f})" for r in both.itertuples()

@@ -25,7 +25,7 @@ def timed(spec, out, jobs, replications, only):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spec", type=Path, default=SPEC)
-    parser.add_argument("--replications", type=int, default=5)
+    parser.add_argument("--replications", type=int, default=10)
     parser.add_argument("--only", action="append", default=[])
     parser.add_argument("--quick", action="store_true", help="two cells of the default spec, once")
     args = parser.parse_args()

@@ -18,10 +18,10 @@ _CONNECT_SECONDS = 10
 
 
 class Workers(NamedTuple):
-    """`count` gives how many tasks can run at once just now."""
+    """`capacity` gives how many tasks can run at once just now."""
 
     executor: Executor
-    count: Callable[[], int]
+    capacity: Callable[[], int]
 
 
 @contextmanager

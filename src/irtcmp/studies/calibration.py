@@ -60,7 +60,7 @@ def calibration_design(
         lengthen=True,
     )
     responses = fits[0].responses
-    pilot = pilot_plan(analysis, responses.items, responses.scales)
+    pilot = pilot_plan(analysis, responses.items, responses.categories)
     cells = [
         make_cell(
             {"truth": fit.model.name, "n_persons": responses.n_persons},

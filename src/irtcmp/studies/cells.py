@@ -11,6 +11,7 @@ from irtcmp.comparison import Column, Plan, make_plan
 from irtcmp.data import Responses
 from irtcmp.errors import InputError, nearest
 from irtcmp.plugin import Backend, Index, Rule
+from irtcmp.registry import fingerprint
 from irtcmp.spec import ModelSpec, build_models
 from irtcmp.studies.content import built_in, chosen_options, key_of
 from irtcmp.studies.sources import Source, same_form, spec_of
@@ -49,6 +50,7 @@ class Cell:
         levels: The `truth`'s name, `n_persons`, and the level of each other variable that varies.
         fits: Each pair of a model's and a backend's name.
         columns: The indices, per backend that can feed them.
+        rule_keys: The fingerprint of each named rule, under which its verdicts are stored.
     """
 
     levels: Mapping[str, Any]
@@ -56,6 +58,7 @@ class Cell:
     analysis: Analysis
     fits: Sequence[tuple[str, str]]
     columns: Mapping[Column, Index]
+    rule_keys: Mapping[str, str]
 
     @cached_property
     def key(self) -> str:
@@ -88,7 +91,8 @@ def make_cell(levels: Mapping[str, Any], source: Source, analysis: Analysis, pil
     variants = [v for model in analysis.models for v in model.variants(pilot.responses.items)]
     wanted = {column for cell in pilot.cells for column in cell.wanted}
     columns = {column: index for column, index in pilot.indices.items() if column in wanted}
-    return Cell(levels, source, replace(analysis, models=variants), fits, columns)
+    keys = {name: fingerprint(rule) for name, rule in analysis.named_rules.items()}
+    return Cell(levels, source, replace(analysis, models=variants), fits, columns, keys)
 
 
 def pilot_plan(analysis: Analysis, items: Sequence[str], scales: Sequence[Sequence[str]]) -> Plan:

@@ -10,7 +10,6 @@ from irtcmp.comparison.job import failure
 from irtcmp.comparison.verdicts import decide, leading
 from irtcmp.model.model import Floats
 from irtcmp.plugin import Candidate, Index, IndexValue, Rule, Test
-from irtcmp.registry import fingerprint
 from irtcmp.studies.cells import Cell
 
 FIGURES = "value", "se", "mcse", "integration_error", "n_effective"
@@ -45,7 +44,7 @@ class Judge:
     def __init__(self, cell: Cell) -> None:
         self.columns = cell.columns
         named = cell.analysis.named_rules
-        self.rules = {name: (rule, fingerprint(rule)) for name, rule in named.items()}
+        self.rules = {name: (rule, cell.rule_keys[name]) for name, rule in named.items()}
 
     def decisions(self, record: Mapping[str, Any]) -> Iterator[tuple[str, Decision]]:
         """Per rule's name: each column's that ranks models, and then the headline."""

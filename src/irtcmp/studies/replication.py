@@ -27,7 +27,6 @@ from irtcmp.comparison.job import failure
 from irtcmp.errors import InputError
 from irtcmp.fits.storage import plain
 from irtcmp.plugin import Candidate, Index, difference
-from irtcmp.registry import fingerprint
 from irtcmp.rules.best import Best
 from irtcmp.studies.cells import Cell
 from irtcmp.studies.judging import FIGURES, judge
@@ -116,8 +115,8 @@ class _Results:
             "pairs": [_pair(index, *pair) for pair in combinations(everyone, 2)],
             "tests": [asdict(test) for test in tests],
             "verdicts": {
-                fingerprint(rule): judge(column, index, rule, everyone, sound, tests)
-                for rule in self.cell.analysis.rules
+                self.cell.rule_keys[name]: judge(column, index, rule, everyone, sound, tests)
+                for name, rule in self.cell.analysis.named_rules.items()
             },
         }
 

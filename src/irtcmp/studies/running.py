@@ -91,8 +91,10 @@ def work_off(
         with dask_workers(scheduler) as workers:
             _hand_out(backlog, workers, arrived)
     elif n_workers > 1:
-        Crew(1, 1, backlog.watcher).do("Compiling", [("models", partial(_compile, pilots))])
         with local_workers(n_workers) as workers:
+            for _ in range(n_workers):  # They start and import while this process compiles.
+                workers.executor.submit(_wake)
+            Crew(1, 1, backlog.watcher).do("Compiling", [("models", partial(_compile, pilots))])
             _hand_out(backlog, workers, arrived)
     else:
         for cell, replication in backlog:
@@ -107,7 +109,7 @@ def _hand_out(backlog: Backlog, workers: Workers, arrived: Callable[[], None]) -
     room, counted = 0, -_RECOUNT
     while backlog.left.total():
         if time.monotonic() > counted + _RECOUNT:
-            room, counted = 2 * max(workers.count(), 1), time.monotonic()
+            room, counted = 2 * max(workers.capacity(), 1), time.monotonic()
         for task in islice(tasks, max(room - len(out), 0)):
             out[workers.executor.submit(replicate, *task)] = task
         done, _ = wait(out, _GLANCE, FIRST_COMPLETED)
@@ -115,13 +117,17 @@ def _hand_out(backlog: Backlog, workers: Workers, arrived: Callable[[], None]) -
             cell, replication = out.pop(future)
             if isinstance(error := future.exception(), Exception):
                 raise ChildProcessError(
-                    f"a worker was lost during replication {replication} of {cell.name} "
+                    f"a worker could not finish replication {replication} of {cell.name} "
                     f"({failure(error).splitlines()[0]}). What was finished is kept; run again "
                     "to go on, with fewer jobs if memory ran out"
                 )
             backlog.keep(cell, replication, future.result())
             arrived()
         backlog.tell()
+
+
+def _wake() -> None:
+    """To call this, a worker must import all that a replication needs."""
 
 
 def _compile(pilots: Sequence[Plan], run: Run) -> None:

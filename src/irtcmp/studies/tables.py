@@ -132,7 +132,7 @@ class Tally:
         if reason := fit["reason"] or fit.get("problem"):
             self.reasons.setdefault(pair, reason)
             if fit["status"] == "failed" or "problem" in fit:
-                self._fail(" on ".join(pair), fit.get("problem", reason))
+                self._fail(" on ".join(pair), fit.get("problem") or reason)
         for table, subject in ("recovery", "parameter"), ("scores", "factor"):
             for row in fit.get(table, ()):
                 self.measured[key := (table, *pair, row[subject])] = None
