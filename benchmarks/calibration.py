@@ -9,6 +9,7 @@ import re
 import sys
 from statistics import NormalDist
 from unittest import mock
+from zlib import crc32
 
 from cases import CASES, N_ITEMS
 
@@ -27,6 +28,14 @@ SLOPES = {
     "real": Normal(mean=Normal(sd=1.2), sd=LogNormal(mean=-0.7, sd=0.5), keyed=True),
     "positive": LogNormal(mean=Normal(sd=0.5), sd=0.5),
 }
+
+
+def kinds_of_slope(case):
+    if case.family.uses_slope:
+        return ["positive"]  # Its likelihood vanishes at a slope of 0, so no chain changes a sign.
+    return (
+        ["real"] if case.family.slopes == "unit" or case.structure.kind == "exploratory" else SLOPES
+    )
 
 
 def model_of(case, slopes):
@@ -50,7 +59,7 @@ def model_of(case, slopes):
 
 def passes(name, model, replications):
     backend = Gibbs(chains=1, draws=19, thin=20, warmup=150)
-    scores = calibrate(backend, model, N_PERSONS, replications)
+    scores = calibrate(backend, model, N_PERSONS, replications, seed=crc32(name.encode()))
     limit = -NormalDist().inv_cdf(FALSE_ALARMS / 2 / len(scores))
     worst = max(scores, key=lambda key: abs(scores[key]))
     ok = abs(scores[worst]) < limit
@@ -73,8 +82,7 @@ def main():
     args = parser.parse_args()
     replications, outcomes = 100 if args.quick else 1000, []
     for case in CASES:
-        has_both = case.family.slopes != "unit" and case.structure.kind != "exploratory"
-        for slopes in SLOPES if has_both else ["real"]:
+        for slopes in kinds_of_slope(case):
             if re.search(args.only, name := f"{case.name} {slopes}"):
                 outcomes.append(passes(name, model_of(case, slopes), replications))
     model = model_of(next(case for case in CASES if case.name == "grsm-correlated"), "positive")

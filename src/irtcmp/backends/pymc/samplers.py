@@ -7,6 +7,7 @@ samplers' float64 copies of the traits are held for a few chains only.
 import logging
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -149,7 +150,8 @@ _COMPILED: WeakKeyDictionary[Model, dict[tuple[str, str], Sampler]] = WeakKeyDic
 
 def compiled(name: str, model: Model, responses: Responses) -> Sampler:
     """The named sampler for this model and data. It is kept for as long as the model is."""
-    with _LOCK:
+    with _LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*link to a BLAS")  # Numba, which runs it, has its own.
         known, key = _COMPILED.setdefault(model, {}), (name, responses.digest)
         if key not in known:
             known[key] = (Nutpie if name == "nutpie" else Nuts)(build(model, responses))
