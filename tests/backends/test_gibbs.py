@@ -12,6 +12,7 @@ from irtcmp.data import Responses
 from irtcmp.families import GeneralizedPartialCredit, Graded, RatingScale, TwoPL
 from irtcmp.fits.convergence import convergence, mean_error
 from irtcmp.fits.finish import finish
+from irtcmp.kernels import tape
 from irtcmp.model.build import build_model
 from irtcmp.model.priors import Priors
 from irtcmp.model.transform import Transform
@@ -28,20 +29,23 @@ CASES = [
 
 
 def random_state(family, structure, preset, missing):
-    model, responses, _ = simulated(
+    model, responses, truth = simulated(
         family, structure, 12, 101, missing=missing, priors=Priors(preset=preset)
     )
     transform, rng, y = Transform(model), np.random.default_rng(0), model.encode(responses)
-    sampler = make_sampler(transform, y)
+    sampler = make_sampler(transform, y, truth)
     z = rng.standard_normal((model.n_factors, y.shape[1]), np.float32)
     state = posterior.make_state(sampler.posterior, rng.normal(0, 0.4, transform.size), z)
     posterior.refresh(sampler.posterior, state)
     return transform, y, sampler, state
 
 
-def plain_loglik(transform, y, u, z):
-    model, point = transform.model, transform(u)
-    eta = model.slopes(point.values) @ point.cholesky @ z
+def plain_loglik(transform, y, sampler, u, z):
+    model, point, recorded = transform.model, transform(u), sampler.posterior.root
+    root, lower = np.empty_like(point.cholesky), point.cholesky[np.tril_indices(len(z))]
+    tape.forward(recorded, recorded.memory.copy(), lower, root.ravel())
+    np.testing.assert_allclose(root @ root.T, model.covariance(point.values), atol=1e-12)
+    eta = model.slopes(point.values) @ root @ z
     return sum(
         model.log_probs(j, eta[j], point.values)[row >= 0, row[row >= 0]].sum()
         for j, row in enumerate(y)
@@ -53,10 +57,12 @@ def test_the_compiled_posterior_and_gradient_equal_plain_numpy(case):
     transform, y, sampler, state = random_state(*case)
     u, z, rng = state.u, state.z.astype(float), np.random.default_rng(1)
     loglik = posterior.likelihood(sampler.posterior, state, False)
-    assert loglik == pytest.approx(plain_loglik(transform, y, u, z), abs=1e-3)
+    assert loglik == pytest.approx(plain_loglik(transform, y, sampler, u, z), abs=1e-3)
 
     def density(u, z):
-        return plain_loglik(transform, y, u, z) + sum(transform(u)[-2:]) - 0.5 * (z**2).sum()
+        return (
+            plain_loglik(transform, y, sampler, u, z) + sum(transform(u)[-2:]) - 0.5 * (z**2).sum()
+        )
 
     posterior.gradient(sampler.posterior, state)
     du, dz = rng.normal(0, 1e-6, u.shape), rng.normal(0, 1e-6, z.shape)
@@ -67,10 +73,10 @@ def test_the_compiled_posterior_and_gradient_equal_plain_numpy(case):
 @pytest.mark.parametrize("case", CASES)
 def test_ridge_moves_move_and_leave_the_likelihood_as_it_is(case):
     transform, y, sampler, state = random_state(*case)
-    before, u = plain_loglik(transform, y, state.u, state.z), state.u.copy()
+    before, u = plain_loglik(transform, y, sampler, state.u, state.z), state.u.copy()
     ridge_moves(sampler.posterior, state, sampler.symmetries, np.random.default_rng(0))
     assert np.mean(state.u != u) > 0.3
-    assert plain_loglik(transform, y, state.u, state.z) == pytest.approx(before, abs=1e-3)
+    assert plain_loglik(transform, y, sampler, state.u, state.z) == pytest.approx(before, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["normal", "lognormal"])

@@ -30,8 +30,8 @@ class Sampler(NamedTuple):
     conjugate: Ints
 
 
-def make_sampler(transform: Transform, y: NDArray[np.int8]) -> Sampler:
-    posterior = make_posterior(transform, y)
+def make_sampler(transform: Transform, y: NDArray[np.int8], start: Floats) -> Sampler:
+    posterior = make_posterior(transform, y, start)
     return Sampler(posterior, find_symmetries(transform), conjugate_positions(transform.model))
 
 

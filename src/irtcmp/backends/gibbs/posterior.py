@@ -1,7 +1,7 @@
 """The joint posterior of item parameters and traits, and its gradient.
 
 The sampler's position is `u`, the unconstrained item parameters, and `z`, the standardised traits:
-theta = L z, where L is the Cholesky factor of their covariance. Traits are float32, with persons
+theta = R z, for a square root R of their covariance (see `root`). Traits are float32, with persons
 on the inner axis so that every loop over them fills vector registers.
 """
 
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.backends.gibbs.root import record_root
 from irtcmp.data import MISSING
 from irtcmp.kernels import calls, tape
 from irtcmp.kernels.jit import jit, simd
@@ -26,8 +27,8 @@ _SPARSE = 0.5  # An item answered by a smaller share of persons lists them inste
 class Posterior(NamedTuple):
     """What all chains share.
 
-    An item's `persons` are empty if its `y` runs over everybody. `covaries` is (factor, factor):
-    whether two are joined by a path of correlations, without which their entry of L is zero.
+    An item's `persons` are empty if its `y` runs over everybody. `root` leads from L to R,
+    and `in_root` marks the entries of R that are not always zero.
     """
 
     items: Items
@@ -37,30 +38,36 @@ class Posterior(NamedTuple):
     person_start: Ints
     persons: NDArray[np.uint32]
     ones: Singles
-    covaries: NDArray[np.bool_]
+    root: tape.Tape
+    in_root: NDArray[np.bool_]
 
 
 class State(NamedTuple):
     """One chain's position, and what follows from it.
 
-    `point` holds the tape's outputs: the parameters' values, the lower triangle of L by rows, the
-    log prior and the log Jacobian. `d_x` is the log posterior's gradient by `x`.
+    `point` holds the tape's outputs: the parameters' values, the lower triangle of the
+    covariance's Cholesky factor L by rows, the log prior and the log Jacobian. `root` is R by rows.
+    `d_x` is the log posterior's gradient by `x`. The last four fields are scratch space.
     """
 
     u: Floats
     z: Singles
     point: Floats
+    root: Floats
     theta: Singles
     d_u: Floats
     d_z: Singles
     d_point: Floats
+    d_root: Floats
     d_theta: Singles
     memory: Floats
+    root_memory: Floats
     by_response: Singles
     by_parameter: Floats
 
 
-def make_posterior(transform: Transform, y: NDArray[np.int8]) -> Posterior:
+def make_posterior(transform: Transform, y: NDArray[np.int8], start: Floats) -> Posterior:
+    root, in_root = record_root(transform.model, start)
     persons = [np.flatnonzero(row != MISSING) for row in y]
     persons = [who if 0 < len(who) < _SPARSE * y.shape[1] else who[:0] for who in persons]
     rows = [row[who] if len(who) else row for row, who in zip(y, persons)]
@@ -73,7 +80,8 @@ def make_posterior(transform: Transform, y: NDArray[np.int8]) -> Posterior:
         person_start=np.cumsum([0, *map(len, persons)]),
         persons=np.concatenate(persons).astype(np.uint32),
         ones=np.ones(max(map(len, rows)), np.float32),
-        covaries=transform.model.correlations.joined,
+        root=root,
+        in_root=in_root,
     )
 
 
@@ -84,21 +92,18 @@ def make_state(posterior: Posterior, u: Floats, z: Singles) -> State:
         u=u.copy(),
         z=z.copy(),
         point=point,
+        root=np.zeros(len(z) ** 2),
         theta=np.zeros_like(z),
         d_u=np.zeros_like(u),
         d_z=np.zeros_like(z),
         d_point=np.zeros_like(point),
+        d_root=np.zeros(len(z) ** 2),
         d_theta=np.zeros_like(z),
         memory=posterior.tape.memory.copy(),
+        root_memory=posterior.root.memory.copy(),
         by_response=np.zeros((2, len(posterior.ones)), np.float32),
         by_parameter=np.zeros((2, widest)),
     )
-
-
-@jit
-def cholesky_place(n_unconstrained: int, row: int, column: int) -> int:
-    """Where an entry of L lies in `State.point`."""
-    return n_unconstrained + row * (row + 1) // 2 + column
 
 
 @simd
@@ -112,16 +117,16 @@ def sum_of_squares(x: Singles) -> float:
 
 @simd
 def refresh(posterior: Posterior, state: State) -> None:
-    """Bring `point` and `theta` up to date with the position."""
+    """Bring `point`, `root` and `theta` up to date with the position."""
     z, theta = state.z, state.theta
     tape.forward(posterior.tape, state.memory, state.u, state.point)
+    tape.forward(posterior.root, state.root_memory, state.point[len(state.u) : -2], state.root)
     for q in range(len(z)):
-        for k in range(q, -1, -1):
-            weight = np.float32(state.point[cholesky_place(len(state.u), q, k)])
-            if k == q:
-                for i in range(z.shape[1]):
-                    theta[q, i] = weight * z[q, i]
-            elif posterior.covaries[q, k]:
+        for i in range(z.shape[1]):
+            theta[q, i] = 0
+        for k in range(len(z)):
+            if posterior.in_root[q, k]:
+                weight = np.float32(state.root[q * len(z) + k])
                 for i in range(z.shape[1]):
                     theta[q, i] += weight * z[k, i]
 
@@ -195,12 +200,12 @@ def gradient(posterior: Posterior, state: State) -> None:
             d_theta[q, i], d_z[q, i] = 0, -z[q, i]
     likelihood(posterior, state, np.bool_(True))
     for q in range(len(z)):
-        for k in range(q + 1):
-            place = cholesky_place(len(state.u), q, k)
-            if posterior.covaries[q, k]:
-                weight, d_weight = np.float32(state.point[place]), np.float32(0)
+        for k in range(len(z)):
+            if posterior.in_root[q, k]:
+                weight, d_weight = np.float32(state.root[q * len(z) + k]), np.float32(0)
                 for i in range(z.shape[1]):
                     d_weight += d_theta[q, i] * z[k, i]
                     d_z[k, i] += weight * d_theta[q, i]
-                d_point[place] = d_weight
+                state.d_root[q * len(z) + k] = d_weight
+    tape.backward(posterior.root, state.root_memory, state.d_root, d_point[len(state.u) : -2])
     tape.backward(posterior.tape, state.memory, d_point, state.d_u)

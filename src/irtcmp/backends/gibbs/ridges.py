@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from irtcmp.backends.gibbs.posterior import Posterior, Singles, State, cholesky_place, slope_of
+from irtcmp.backends.gibbs.posterior import Posterior, Singles, State, slope_of
 from irtcmp.backends.gibbs.symmetries import COVARIANCE, SCALE, SHEAR, SHIFT, Symmetries
 from irtcmp.kernels import tape
 from irtcmp.kernels.jit import jit, simd
@@ -45,7 +45,7 @@ def ridge_moves(
         for q in range(n_factors):
             weights[q] = moves.factors[m, q]
             if kind == SHIFT:
-                weights[q] = point[cholesky_place(size, q, subject)] if q >= subject else 0.0
+                weights[q] = point[_cholesky_place(size, q, subject)] if q >= subject else 0.0
         for k in range(size):
             new_u[k] = u[k]
 
@@ -75,8 +75,9 @@ def ridge_moves(
 
     for k in range(size):
         state.u[k] = u[k]
-    _standardise(point, size, affine, work[0])
-    _apply(work[0], state.theta, state.z)
+    tape.forward(posterior.root, state.root_memory, point[size:-2], state.root)
+    _to_z(point, size, state.root, affine, work, new_affine)
+    _apply(new_affine, state.theta, state.z)
 
 
 @jit
@@ -127,6 +128,12 @@ def _undo(
 
 
 @jit
+def _cholesky_place(n_unconstrained: int, row: int, column: int) -> int:
+    """Where an entry of L lies in `State.point`."""
+    return n_unconstrained + row * (row + 1) // 2 + column
+
+
+@jit
 def _velocity(kind: int, subject: int, weights: Floats, affine: Floats, out: Floats) -> None:
     """The rate at which the move changes the map."""
     for q in range(len(weights)):
@@ -163,7 +170,7 @@ def _log_density(point: Floats, size: int, affine: Floats, moments: Floats, work
     _standardise(point, size, affine, work[0])
     total = point[-2] + point[-1] - 0.5 * _inner(work[0], work[0], moments)
     for q in range(len(affine) - 1):
-        total -= moments[-1, -1] * np.log(point[cholesky_place(size, q, q)])
+        total -= moments[-1, -1] * np.log(point[_cholesky_place(size, q, q)])
     return total
 
 
@@ -171,13 +178,31 @@ def _log_density(point: Floats, size: int, affine: Floats, moments: Floats, work
 def _standardise(point: Floats, size: int, affine: Floats, out: Floats) -> None:
     """out = inverse(L) affine."""
     for q in range(len(affine) - 1):
-        inverse = 1.0 / point[cholesky_place(size, q, q)]
+        inverse = 1.0 / point[_cholesky_place(size, q, q)]
         for k in range(len(affine)):
             out[q, k] = affine[q, k] * inverse
         for m in range(q):
-            weight = point[cholesky_place(size, q, m)] * inverse
+            weight = point[_cholesky_place(size, q, m)] * inverse
             for k in range(len(affine) if weight else 0):
                 out[q, k] -= weight * out[m, k]
+
+
+@jit
+def _to_z(
+    point: Floats, size: int, root: Floats, affine: Floats, work: Floats, out: Floats
+) -> None:
+    """out = inverse(R) affine, using that inverse(L) R is orthogonal."""
+    n = len(affine) - 1
+    for q in range(n):
+        for k in range(n):
+            out[q, k] = root[q * n + k]
+    _standardise(point, size, out, work[0])
+    _standardise(point, size, affine, work[1])
+    for q in range(n):
+        for k in range(n + 1):
+            out[q, k] = 0.0
+            for m in range(n):
+                out[q, k] += work[0, m, q] * work[1, m, k]
 
 
 @simd

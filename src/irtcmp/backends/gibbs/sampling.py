@@ -27,14 +27,15 @@ class Sampling:
     def __init__(self, model: Model, responses: Responses, run: Run) -> None:
         self.model, self.responses, self.run = model, responses, run
         self.transform = Transform(model)
-        self.sampler = make_sampler(self.transform, model.encode(responses))
+        self.start = starting_values(model, responses)
+        self.sampler = make_sampler(self.transform, model.encode(responses), self.start)
         self.chains: list[Chain] = []
         self._accepted: list[float] = []
         self._lock = threading.Lock()
         self._stage, self._done, self._due = "", 0, 1
 
     def warm_up(self, n_chains: int, n_sweeps: int) -> None:
-        u = self.transform.free(starting_values(self.model, self.responses))
+        u = self.transform.free(self.start)
 
         def prepare(rng: np.random.Generator) -> tuple[Chain, Floats]:
             chain = start_chain(self.model, self.sampler, u, self.responses.n_persons, rng)
@@ -106,7 +107,8 @@ def compile_sampler(model: Model, responses: Responses, run: Run) -> None:
     """Compile, or load from the cache, the model's kernels and the sweep."""
     run.progress("compiling the item kernels", None)
     transform = Transform(model)
-    sampler = make_sampler(transform, model.encode(responses)[:, :1])
+    u = np.zeros(transform.size)
+    sampler = make_sampler(transform, model.encode(responses)[:, :1], transform(u).values)
     run.progress("compiling the sampler (once per installation)", None)
-    chain = start_chain(model, sampler, np.zeros(transform.size), 1, np.random.default_rng(0))
+    chain = start_chain(model, sampler, u, 1, np.random.default_rng(0))
     chain.sweep(np.empty((0, 0)), np.empty((0, 0, 0), np.float32))
