@@ -49,6 +49,17 @@ class Curvature:
         self._sums = [a + b for a, b in zip(self._sums, seen)] if self._count else seen
         self._count += 1
 
+    def mirror(self, state: State, factor: int, slopes: Ints) -> None:
+        """Average in the states' mirror images, in which a factor and its slopes change sign."""
+        normal = state.root.reshape(len(state.z), -1)[factor]
+        turn = np.eye(len(normal)) - 2 * np.outer(normal, normal) / (normal @ normal)
+        persons, *others = self._sums
+        persons += turn @ np.tensordot(turn, persons, 1)
+        persons /= 2
+        for blocks, total in zip(self._groups, others):
+            turned = np.isin(blocks, slopes)
+            total *= turned == turned[:, None]
+
     def take_metric(self) -> Metric:
         """The metric for the states seen so far, which are then forgotten."""
         persons, *others = (total / (_NUDGE * self._count) for total in self._sums)

@@ -1,7 +1,7 @@
 """Start a chain and tune it. Nothing adapts after this."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from irtcmp.backends.gibbs.conjugate import conjugate_draws
 from irtcmp.backends.gibbs.hamiltonian import Tuning
 from irtcmp.backends.gibbs.metric import Curvature, Metric
 from irtcmp.backends.gibbs.posterior import Posterior, State, gradient, make_state
-from irtcmp.model.model import Floats, Model
+from irtcmp.model.constraints import REAL
+from irtcmp.model.model import Floats, Ints, Model
 
 _SCATTER = 0.15  # Of the chains' starts: wider than most posteriors, yet in the start's mode.
 _ACCEPTANCE = 0.9  # Of a typical move; the mean is near 0.8.
+_FIRM = 8.0  # A factor whose slopes are this many SDs from zero keeps its sign.
 _LENGTHS = (1.3, 9.0)
 # Each stage's share of the warm-up, and how many of its states show the curvature for the next.
 _STAGES = ((0.1, 1), (0.2, 3), (0.4, 8), (0.3, 0))
@@ -56,10 +58,14 @@ def warm_up(model: Model, chain: Chain, n_sweeps: int, report: Callable[[int], N
             if sweep in looks:
                 curvature.observe(state)
             report(1)
-        metric = curvature.take_metric() if n_looks else chain.tuning.metric
+        settled, metric = np.array(positions[len(positions) // 4 :]), chain.tuning.metric
+        if n_looks:
+            for factor, slopes in _may_flip(model, settled):
+                curvature.mirror(state, factor, slopes)
+            metric = curvature.take_metric()
         log_step, age = float(np.mean(log_steps[length // 3 :])), age // 2
         speeds = np.sqrt(np.bincount(metric.item_entries[:, 0], metric.item_weights**2))
-        times = np.std(positions[len(positions) // 4 :], axis=0) / speeds
+        times = settled.std(axis=0) / speeds
         chain.tuning = Tuning(metric, math.exp(log_step), _length(times))
     return times
 
@@ -71,6 +77,17 @@ def agree(chains: Sequence[Chain], times: Sequence[Floats]) -> None:
     for chain in chains:
         step_size = min(usual, math.sqrt(usual * chain.tuning.step_size))
         chain.tuning = Tuning(chain.tuning.metric, step_size, length)
+
+
+def _may_flip(model: Model, positions: Floats) -> Iterator[tuple[int, Ints]]:
+    """The factors so weak that they may change sign later, when the metric must still suit."""
+    signed = [b.index.ravel() for b in model.blocks if b.name == "slope" and b.support == REAL]
+    for factor, column in enumerate(model.slope_index.T):
+        slopes = column[model.loads[:, factor]]
+        if signed and np.isin(slopes, np.concatenate(signed)).all():
+            strength = positions[:, slopes] @ positions[:, slopes].mean(axis=0)
+            if strength.mean() < _FIRM * strength.std():
+                yield factor, slopes
 
 
 def _length(times: Floats) -> float:
