@@ -48,6 +48,6 @@ def _source_hashes(function: Callable[..., Any]) -> frozenset[str]:
     modules = [m for m in used if isinstance(m, ModuleType) and m.__name__.startswith("irtcmp")]
     used += [getattr(module, name, None) for module in modules for name in names]
     callees = [f.py_func for f in used if isinstance(f, Dispatcher) and f.py_func is not function]
-    files = [Path(inspect.getfile(source)) for source in (function, *modules)]
+    files = [Path(inspect.getfile(function)), *(Path(inspect.getfile(m)) for m in modules)]
     own = frozenset(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
     return own.union(*map(_source_hashes, callees))

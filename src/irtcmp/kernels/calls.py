@@ -12,10 +12,9 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core.ccallback import CFunc
-from numba.extending import intrinsic
 
 from irtcmp.kernels.cache import attach_cache
-from irtcmp.kernels.jit import jit
+from irtcmp.kernels.jit import intrinsic, jit
 
 _CODES, _DOUBLES = types.CPointer(types.int8), types.CPointer(types.float64)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
 
 from irtcmp.kernels.cache import attach_cache
 
@@ -18,6 +19,11 @@ def jit(function: Compiled) -> Compiled:
 def simd(function: Compiled) -> Compiled:
     """`jit` for loops that must vectorise: sums may be reordered. NaN and infinity still hold."""
     return _compiled(function, {"reassoc", "contract", "nsz", "arcp"})
+
+
+def intrinsic(definition: Compiled) -> Compiled:
+    """A function written in LLVM instructions. Callers leave out its first argument."""
+    return numba.extending.intrinsic(definition)
 
 
 def _compiled(function: Compiled, fastmath: set[str]) -> Compiled:

@@ -3,13 +3,13 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
+
+from irtcmp.kernels.jit import intrinsic
 
 TILE = 8
 WORD = 64
-
-intrinsic: Any = extending.intrinsic  # Its declared type keeps the first, implicit argument.
 
 
 @intrinsic

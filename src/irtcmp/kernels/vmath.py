@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 from numba.np.numpy_support import as_dtype
+
+from irtcmp.kernels.jit import intrinsic
 
 _HALF_LOG2 = 0.5 * math.log(2.0)
 _LOG2_HIGH = 0.693359375  # So few digits that its product with an exponent is exact.
@@ -81,7 +83,7 @@ def _vectorised(build: Callable[[Any], Callable[[Any], Any]]) -> Callable[[Any],
     def function(x: Any) -> Any:
         raise TypeError(f"vmath.{build.__name__} runs only inside numba code")
 
-    options = {"forceinline": True, "error_model": "numpy", "fastmath": {"contract"}}
+    options: Any = {"forceinline": True, "error_model": "numpy", "fastmath": {"contract"}}
     overload(function, jit_options=options, strict=False)(lambda x: build(as_dtype(x).type))
     return function
 

@@ -56,7 +56,7 @@ def build_model(
         keys = np.where(loads, keys * np.where((keys * loads).sum(axis=0) < 0, -1, 1), 1.0)
         notes.append(f"Reverse-keyed, so read backwards by this model: {', '.join(turned)}.")
     if kept and not pattern.rotation:
-        notes.append(f"Run against the other items of their factor: {', '.join(kept)}.")
+        notes.append(f"Reverse-keyed, so with negative slopes: {', '.join(kept)}.")
     coding = dict(zip(items, categories))
     return assemble_model(coding, families, structure, priors, name, keys, notes)
 

@@ -27,7 +27,7 @@ class Distribution(Options):
     def log_density(self, x: Value, hyper: Mapping[str, Value], ops: Ops) -> Value: ...
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value: ...
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value: ...
 
     @property
     def support(self) -> Constraint:
@@ -75,7 +75,7 @@ class _LocationScale(Distribution):
         gap = x - mean
         return gap * gap * (-0.5 / (sd * sd)) - (ops.log(sd) + _HALF_LOG_2PI)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return hyper.get("mean", self.mean) + hyper.get("sd", self.sd) * rng.normal(size=size)
 
 
@@ -98,7 +98,7 @@ class LogNormal(_LocationScale):
     def log_density(self, x: Value, hyper: Mapping[str, Value], ops: Ops) -> Value:
         return self._normal(ops.log(x), hyper, ops) - ops.log(x)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return np.exp(super().draw(rng, size, hyper))
 
 
@@ -110,7 +110,7 @@ class HalfNormal(Distribution):
     def log_density(self, x: Value, hyper: Mapping[str, Value], ops: Ops) -> Value:
         return Normal(sd=self.sd).log_density(x, hyper, ops) + math.log(2.0)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return np.abs(rng.normal(0.0, self.sd, size))
 
 
@@ -125,7 +125,7 @@ class StudentT(Distribution):
         constant = math.lgamma(half + 0.5) - math.lgamma(half) - math.log(width * math.pi**0.5)
         return constant - (half + 0.5) * ops.log1p(((x - self.mean) / width) ** 2)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return self.mean + self.scale * rng.standard_t(self.df, size)
 
 
@@ -139,7 +139,7 @@ class Gamma(Distribution):
         constant = self.shape * math.log(self.rate) - math.lgamma(self.shape)
         return constant + (self.shape - 1.0) * ops.log(x) - self.rate * x
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return rng.gamma(self.shape, 1.0 / self.rate, size)
 
 
@@ -153,7 +153,7 @@ class Beta(Distribution):
         constant = math.lgamma(self.a + self.b) - math.lgamma(self.a) - math.lgamma(self.b)
         return constant + (self.a - 1.0) * ops.log(x) + (self.b - 1.0) * ops.log1p(-x)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return rng.beta(self.a, self.b, size)
 
 
@@ -175,7 +175,7 @@ class Uniform(Distribution):
     def log_density(self, x: Value, hyper: Mapping[str, Value], ops: Ops) -> Value:
         return 0.0 * x - math.log(self.upper - self.lower)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         return rng.uniform(self.lower, self.upper, size)
 
 
@@ -183,13 +183,13 @@ class LKJ(Distribution):
     """For correlations: proportional to det(R)^(eta - 1), so uniform when `eta` is 1."""
 
     kind: Literal["lkj"] = "lkj"
-    eta: float = Field(1.0, ge=1.0)
+    eta: float = Field(default=1.0, ge=1.0)
 
     def log_density(self, x: Value, hyper: Mapping[str, Value], ops: Ops) -> Value:
         """The term of `x`, one diagonal entry of the matrix's Cholesky factor."""
         return 2.0 * (self.eta - 1.0) * ops.log(x)
 
-    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, float]) -> Value:
+    def draw(self, rng: np.random.Generator, size: int, hyper: Mapping[str, Value]) -> Value:
         raise TypeError("lkj is a prior of a whole matrix, not of its entries")
 
 

@@ -29,12 +29,12 @@ class Gibbs(Backend):
     """
 
     kind = "gibbs"
-    chains: int = Field(4, ge=1, le=64)
-    draws: int | None = Field(None, ge=1)
-    warmup: int = Field(120, ge=10)
-    thin: int = Field(1, ge=1)
-    min_draws: int = Field(400, ge=8)
-    max_sweeps: int = Field(16_000, ge=8)
+    chains: int = Field(default=4, ge=1, le=64)
+    draws: int | None = Field(default=None, ge=1)
+    warmup: int = Field(default=120, ge=10)
+    thin: int = Field(default=1, ge=1)
+    min_draws: int = Field(default=400, ge=8)
+    max_sweeps: int = Field(default=16_000, ge=8)
 
     @property
     def provides(self) -> frozenset[Product]:
