@@ -23,7 +23,7 @@ def item_keys(
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """(item, factor) signs on the first principal component of each factor's items.
 
-    The component has a positive sum, as fitted slopes do. Also returned: where a -1 is beyond doubt.
+    The component has a positive sum, as fitted slopes do. Also returned: the clear cases of -1.
     """
     correlation, pairs = item_correlations(responses)
     keys, clear = np.ones(loads.shape), np.zeros(loads.shape, dtype=bool)
