@@ -39,7 +39,7 @@ def build_model(
     keys, against = item_keys(responses, loads)
     first = np.argmax(loads * (1 + ~_specific(pattern)), axis=1)
 
-    positive = (priors or Priors()).choose("slope").support.bounds[0] >= 0
+    positive = (priors or Priors()).choose(_slope_prior(pattern, families)).support.bounds[0] >= 0
 
     categories, turned, kept = [], [], []
     for j, (labels, scale) in enumerate(zip(responses.categories, responses.scales)):
@@ -80,7 +80,9 @@ def assemble_model(
         raise InputError("an exploratory structure needs a family with free slopes")
 
     layout = Layout(priors)
-    slope_index = _add_slopes(layout, slopes, pattern, items, signs)
+    slope_index = _add_slopes(
+        layout, slopes, pattern, items, signs, _slope_prior(pattern, families)
+    )
     wanted = [ItemType(f, len(categories[item])) for f, item in zip(families, items)]
     item_types = tuple(kind for j, kind in enumerate(wanted) if wanted.index(kind) == j)
     type_of = np.array([item_types.index(kind) for kind in wanted])
@@ -133,8 +135,15 @@ def _specific(pattern: Pattern) -> np.ndarray:
     return np.array([factor in pattern.specifics for factor in pattern.loadings])
 
 
+def _slope_prior(pattern: Pattern, families: Sequence[Family]) -> str:
+    """The name of the prior of the slopes on the primary factors."""
+    if pattern.rotation:
+        return "exploratory_slope"
+    return "positive_slope" if any(family.uses_slope for family in families) else "slope"
+
+
 def _add_slopes(
-    layout: Layout, slopes: Slopes, pattern: Pattern, items: Sequence[str], keys: Floats
+    layout: Layout, slopes: Slopes, pattern: Pattern, items: Sequence[str], keys: Floats, prior: str
 ) -> Ints:
     """A block per factor. A slope tied across factors counts toward the first of them."""
     index = np.full(slopes.fixed.shape, FIXED)
@@ -145,11 +154,10 @@ def _add_slopes(
             factor if len(js) > 1 and len(ties) == 1 else f"{items[js[0]]}, {factor}"
             for js in members
         ]
-        prior_name = "specific_slope" if factor in pattern.specifics else "slope"
         positions = layout.add(
             Parameter("slope", start=1.0),
             owners,
-            prior_name="exploratory_slope" if pattern.rotation else prior_name,
+            prior_name="specific_slope" if factor in pattern.specifics else prior,
             group="slope" if pattern.rotation else f"slope[{factor}]",
             keys=np.array([-1.0 if keys[js, q].sum() < 0 else 1.0 for js in members]),
         )

@@ -19,6 +19,8 @@ def _presets() -> Mapping[str, Mapping[str, Distribution]]:
         "slope": slope,
         "specific_slope": slope,
         "exploratory_slope": Normal(sd=LogNormal(sd=0.5)),
+        # For families that read the slope. They tend to break down at 0, so it cannot be crossed.
+        "positive_slope": LogNormal(mean=Normal(sd=1.0), sd=0.5),
         "correlation": LKJ(),
         "trait_sd": LogNormal(sd=1.0),
     }
