@@ -51,9 +51,22 @@ def test_a_maximum_is_one_draw_with_its_scores(frame):
     np.testing.assert_array_equal(theta, fit.scores()["general"])
 
 
+def test_a_changed_number_in_a_saved_fit_is_noticed(frame, tmp_path):
+    fit = irtcmp.fit(frame, "grm", toys.Noise(draws=20))
+    save_fit(fit, path := tmp_path / "fit.nc")
+    sound, estimate = path.read_bytes(), fit.estimate
+    parts = estimate.values, estimate.theta, fit.responses.codes
+    for known in [*(part.tobytes()[:200] for part in parts), b"150, "]:
+        content = bytearray(sound)
+        content[sound.rindex(known)] ^= 1
+        path.write_bytes(content)
+        with pytest.raises(irtcmp.InputError, match="is damaged"):
+            irtcmp.load(path)
+
+
 def test_a_write_that_fails_anywhere_raises_its_error(frame, tmp_path):
     resource = pytest.importorskip("resource")
-    fit = irtcmp.fit(frame, "grm", toys.Noise(draws=20))
+    fit = irtcmp.fit(frame.assign(id=range(len(frame))), "grm", toys.Noise(draws=20))
     save_fit(fit, path := tmp_path / "fit.nc")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     for room in np.linspace(0, path.stat().st_size - 1, 8, dtype=int):
