@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import irtcmp
 from irtcmp.backends.em import EM
-from irtcmp.comparison import Watcher, plan_request, run_plan
+from irtcmp.comparison import Watcher, fill_grid, plan_request
 from irtcmp.comparison.crew import Crew
 
 
@@ -119,9 +119,22 @@ def test_another_executor_gives_the_same_results(compare):
 
 def test_a_study_sees_each_fit_before_its_traits_are_dropped(frame, models):
     plan = plan_request({"models": models, "backends": [toys.Noise()], "indices": ["aic"]}, frame)
-    result = run_plan(plan, jobs=1, inspect=lambda fit: fit.estimate.theta.shape[2])
-    assert [cell.inspected for cell in result.fit_results] == [1, 2, 3]
-    assert result.fit("bi").estimate.theta is None
+    grid = fill_grid(plan, jobs=1, inspect=lambda fit: fit.estimate.theta.shape[2])
+    assert [cell.inspected for cell in grid.fit_results()] == [1, 2, 3]
+    assert all(fit.estimate.theta is None for _, fit in grid.fitted().values())
+
+
+def test_each_fit_is_prepared_once(compare, monkeypatch):
+    prepared = []
+    monkeypatch.setattr(toys.Noise, "prepare", lambda _, model, *__: prepared.append(model.name))
+    compare()
+    assert sorted(prepared) == ["bi", "one", "two"]
+
+
+def test_a_reason_names_the_backend_as_the_tables_do(frame, models):
+    request = {"models": models[:1], "backends": ["em", EM(method="map")], "indices": ["aic"]}
+    reasons = [why for cell in plan_request(request, frame).cells for why in cell.columns.values()]
+    assert reasons == [None, "needs a maximum of the likelihood, which em-2 does not give"]
 
 
 class Stalling(EM):

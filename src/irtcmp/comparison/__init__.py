@@ -1,12 +1,10 @@
 """The orchestrator: plan a model x backend x index grid, run it, and judge the results.
 
     plan = make_plan(responses, models, backends, indices, rule, seed)
-    comparison = run_plan(plan, jobs=1, inspect=lambda fit: fit.point)
+    comparison = run_plan(plan, Store(), jobs=1)
 
-That runs in memory. To fit elsewhere, pass `executor=`; to keep files, `store=RunDirectory(...)`.
-A study sends whole replications to its workers, each of which calls the two functions above:
-`comparison.fit_results`, `.index_results`, `.decisions` and `.headline` are small and picklable.
-`Folder` is an output folder with a lock, atomic writes and no overwriting of others' files.
+That runs in memory; a `RunDirectory` is a store that keeps files. `run_plan` is `fill_grid`, which
+fits and computes, and then `conclude`. A study's replications need only the first.
 """
 
 from irtcmp.comparison.crew import Watcher, thread_count
@@ -25,7 +23,7 @@ from irtcmp.comparison.records import (
 )
 from irtcmp.comparison.request import plan_request
 from irtcmp.comparison.result import Comparison
-from irtcmp.comparison.running import run_plan
+from irtcmp.comparison.running import fill_grid, run_plan
 from irtcmp.comparison.store import Store
 
 __all__ = [
@@ -43,6 +41,7 @@ __all__ = [
     "Store",
     "TestResult",
     "Watcher",
+    "fill_grid",
     "make_plan",
     "open_comparison",
     "plan_request",

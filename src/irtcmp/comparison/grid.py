@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 from irtcmp.comparison.job import Job, failure
 from irtcmp.comparison.plan import Cell, Plan
 from irtcmp.comparison.records import Column, Decision, FitResult, IndexResult, TestResult
-from irtcmp.comparison.verdicts import best, decide
-from irtcmp.indices import stacking_weights
-from irtcmp.indices.predictive import LOO
-from irtcmp.plugin import Candidate, Fit, Index, IndexValue
-from irtcmp.plugin.differences import difference
+from irtcmp.comparison.verdicts import decide
+from irtcmp.plugin import Candidate, Fit, IndexValue
 
 _LONGER = "From a longer run than the saved fit, to settle the verdict."
 
@@ -83,28 +80,12 @@ class Grid:
                     decisions.append(decide(column, index, self.plan.rule, everyone, sound, tests))
         return tuple(decisions)
 
-    def fit_results(self, files: Mapping[str, str]) -> tuple[FitResult, ...]:
-        return tuple(self._fit_result(cell, files) for cell in self.plan.cells)
+    def fit_results(self) -> list[FitResult]:
+        return [self._fit_result(cell) for cell in self.plan.cells]
 
-    def index_results(self) -> tuple[IndexResult, ...]:
-        results = []
-        for column, index in self.plan.indices.items():
-            cells = [self._index_result(c, column) for c in self.plan.cells if column in c.columns]
-            if column.scale != "absolute" and (everyone := self.candidates(column)):
-                top = best(index, self.candidates(column, sound=True) or everyone).result
-                weights = _weights(index, everyone)
-                for k, cell in enumerate(cells):
-                    if cell.result:
-                        gap = difference(index, cell.result, top)
-                        cells[k] = replace(
-                            cell,
-                            difference=gap.value,
-                            difference_se=gap.se,
-                            weight=weights.get(cell.model),
-                            difference_mcse=0.0 if cell.result is top and gap.mcse else gap.mcse,
-                        )
-            results += cells
-        return tuple(results)
+    def index_results(self, column: Column) -> list[IndexResult]:
+        cells = (cell for cell in self.plan.cells if column in cell.columns)
+        return [self._index_result(cell, column) for cell in cells]
 
     def _values(self, column: Column) -> list[tuple[Fit, IndexValue]]:
         return [
@@ -116,7 +97,7 @@ class Grid:
     def _value(self, cell: Cell, column: Column) -> tuple[IndexValue | str, str]:
         return self.longer.get((cell, column)) or self.entries[cell].values[column]
 
-    def _fit_result(self, cell: Cell, files: Mapping[str, str]) -> FitResult:
+    def _fit_result(self, cell: Cell) -> FitResult:
         model = cell.model
         blank = FitResult(
             model.name, cell.label, "unsupported", cell.unsupported, model.n_parameters
@@ -128,9 +109,6 @@ class Grid:
             return replace(blank, status="failed", reason=entry.failure)
         fit, estimate = entry.fit, entry.fit.estimate
         size = dict(zip(("chains", "draws"), estimate.values.shape)) if fit.sampled else {}
-        notes = [*model.notes, *estimate.notes, *filter(None, [entry.note])]
-        with self.excusing(f"see whether {cell.name} has collapsed"):
-            notes += fit.collapse
         return replace(
             blank,
             status="unreliable" if fit.reason else "ok",
@@ -139,10 +117,9 @@ class Grid:
             loglik=fit.loglik,
             loglik_error=estimate.loglik_error,
             seconds=fit.seconds,
-            notes=tuple(notes),
+            notes=(*model.notes, *estimate.notes, *filter(None, [entry.note])),
             info={**estimate.info, **size},
             key=entry.job.key,
-            file=files.get(entry.job.key),
             reused=entry.reused,
             inspected=entry.inspected,
         )
@@ -167,11 +144,3 @@ class Grid:
             note=_LONGER if (cell, column) in self.longer else None,
             key=key,
         )
-
-
-def _weights(index: Index, candidates: list[Candidate]) -> dict[str, float]:
-    """Each model's stacking weight, for LOO's table."""
-    if not isinstance(index, LOO) or len(candidates) < 2:
-        return {}
-    weights = stacking_weights([candidate.result for candidate in candidates])
-    return {candidate.name: float(weight) for candidate, weight in zip(candidates, weights)}

@@ -29,7 +29,13 @@ _COMPILING = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`seed` is the comparison's. `start` is where to begin instead of the backend's own start."""
+    """A model to fit, and the indices to compute from the fit.
+
+    Attributes:
+        seed: The comparison's.
+        start: Where to begin, instead of the backend's own start.
+        prepared: Whether this process has compiled for it already.
+    """
 
     model: Model
     responses: Responses
@@ -37,6 +43,7 @@ class Job:
     indices: tuple[Index, ...]
     seed: int
     start: Floats | None = None
+    prepared: bool = False
 
     @cached_property
     def own_seed(self) -> int:
@@ -101,7 +108,8 @@ def failure(error: Exception) -> str:
 def fit_job(job: Job, run: Run) -> Fit:
     """The job's fit alone. Errors are raised."""
     run = replace(run, seed=job.own_seed, start=job.start)
-    prepare(job, run)
+    if not job.prepared:
+        prepare(job, run)
     began = time.perf_counter()
     estimate = job.backend.fit(job.model, job.responses, run)
     seconds = time.perf_counter() - began

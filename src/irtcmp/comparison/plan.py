@@ -134,7 +134,7 @@ def make_plan(
         for label, backend in labelled.items():
             refusal = backend.unsupported(model, responses)
             obstacles = {
-                column: refusal or _lacking(index, backend) or index.unsupported(model)
+                column: refusal or _lacking(index, backend, label) or index.unsupported(model)
                 for column, index in columns.items()
                 if column.backend == label
             }
@@ -162,10 +162,10 @@ def _labelled(plugins: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _lacking(index: Index, backend: Backend) -> str | None:
+def _lacking(index: Index, backend: Backend, label: str) -> str | None:
     for product, words in _PRODUCTS.items():
         if product in index.needs - backend.provides:
-            return f"needs {words}, which {backend.kind} does not give"
+            return f"needs {words}, which {label} does not give"
     return None
 
 

@@ -1,16 +1,14 @@
-"""Carry out a plan: compile, fit, mend what a second look shows, and judge."""
+"""Carry out a plan: compile, fit, and mend what a second look shows."""
 
-import platform
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, wait
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations, product
 from typing import Any
 
-from irtcmp.comparison.agreement import agreement
+from irtcmp.comparison.conclusion import conclude
 from irtcmp.comparison.crew import Crew, Watcher, thread_count
 from irtcmp.comparison.grid import Entry, Grid
 from irtcmp.comparison.job import ONE_BLAS_THREAD, Job, Outcome, failure, fit_job, perform, prepare
@@ -18,7 +16,7 @@ from irtcmp.comparison.plan import Cell, Plan
 from irtcmp.comparison.records import Column, TestResult
 from irtcmp.comparison.result import Comparison
 from irtcmp.comparison.store import Store
-from irtcmp.comparison.verdicts import contenders, headline, leading
+from irtcmp.comparison.verdicts import contenders, leading
 from irtcmp.errors import InputError
 from irtcmp.likelihood.nesting import embed
 from irtcmp.plugin import Fit, PairTest, Run
@@ -29,10 +27,15 @@ _LOWER = 1e-3  # A log-likelihood this far below that of a nested model calls fo
 _PULLS = (0.1, 0.0)
 _MOST_LENGTHENINGS = 2
 _MOST_AWAY = 64  # Jobs at a time on another's executor.
-_LIBRARIES = ("irtcmp", "numpy", "scipy", "numba")
 
 
-def run_plan(
+def run_plan(plan: Plan, store: Store, **options: Any) -> Comparison:
+    """The comparison, with its verdict. The options are those of `fill_grid`."""
+    with ONE_BLAS_THREAD():
+        return conclude(fill_grid(plan, store=store, **options), store)
+
+
+def fill_grid(
     plan: Plan,
     *,
     jobs: int | None = None,
@@ -40,8 +43,8 @@ def run_plan(
     executor: Executor | None = None,
     inspect: Callable[[Fit], Any] | None = None,
     watcher: Watcher | None = None,
-) -> Comparison:
-    """The comparison. A cell that fails is recorded as such, and the others go on.
+) -> Grid:
+    """Every fit, index and test. A cell that fails is recorded as such, and the others go on.
 
     Args:
         jobs: The most threads to use; by default, one per core. It changes no result.
@@ -57,7 +60,7 @@ def run_plan(
         runner.restart_lower()
         runner.test_pairs()
         runner.lengthen()
-        return runner.comparison()
+    return runner.grid
 
 
 def fit_first(plan: Plan, jobs: int | None, watcher: Watcher) -> Fit:
@@ -78,6 +81,7 @@ class _Runner:
     crew: Crew
     executor: Executor | None
     inspect: Callable[[Fit], Any] | None
+    prepared: set[Job] = field(default_factory=set)
 
     def fit_all(self) -> None:
         plan = self.grid.plan
@@ -95,7 +99,7 @@ class _Runner:
         }
         if not self.executor:
             fresh = [(cell, job) for cell, job in jobs.items() if not self.store.has_fit(job)]
-            tasks = [(cell.name, partial(_compile, job)) for cell, job in fresh]
+            tasks = [(cell.name, partial(self._compile, job)) for cell, job in fresh]
             Crew(1, 1, self.crew.watcher).do("Compiling", tasks)
         self.grid.entries.update(self._settle_all("Fitting", jobs))
 
@@ -159,27 +163,10 @@ class _Runner:
                 if value:
                     self.grid.longer[cell, column] = value, jobs[cell].index_key(index)
 
-    def comparison(self) -> Comparison:
-        grid, decisions = self.grid, self.grid.decisions()
-        fits, values = grid.fit_results(self.store.files), grid.index_results()
-        agreements = []
-        for (one, first), (other, second) in combinations(grid.fitted().items(), 2):
-            if one.model is other.model:
-                with grid.excusing(f"compare {one.name} with {other.label}"):
-                    agreements.append(agreement(one.label, first.fit, other.label, second.fit))
-        return Comparison(
-            data=grid.plan.data,
-            headline=headline(decisions, grid.plan.indices, fits, values),
-            fit_results=fits,
-            index_results=values,
-            test_results=tuple(grid.tests),
-            decisions=decisions,
-            agreements=tuple(agreements),
-            settings=grid.plan.settings,
-            versions=_versions(),
-            opener=self.store.open,
-            problems=(*grid.problems, *self.store.problems),
-        )
+    def _compile(self, job: Job, run: Run) -> None:
+        with suppress(Exception):  # The job will meet it again, and fail alone.
+            prepare(job, run)
+            self.prepared.add(job)
 
     def _settle_all(self, stage: str, jobs: Mapping[Cell, Job]) -> dict[Cell, Entry]:
         tasks = [(cell.name, partial(self._settle, cell, job)) for cell, job in jobs.items()]
@@ -192,7 +179,7 @@ class _Runner:
         lacking = {key: index for key, index in zip(keys, job.indices) if values[key] is None}
         fit = self.store.fit(job.key, traits=bool(lacking or self.inspect)) if reused else None
         if fit is None or lacking:
-            rest = replace(job, indices=tuple(lacking.values()))
+            rest = replace(job, indices=tuple(lacking.values()), prepared=job in self.prepared)
             outcome = self._perform(rest, fit, run, partial(self.store.keep_fit, job))
             if isinstance(outcome.fit, str):
                 self.crew.watcher.note(f"Failed: {cell.name}")
@@ -246,17 +233,7 @@ class _Runner:
         return outcome
 
 
-def _compile(job: Job, run: Run) -> None:
-    with suppress(Exception):  # The job will meet it again, and fail alone.
-        prepare(job, run)
-
-
 def _below(fit: Fit, other: Fit) -> bool:
     return (
         fit.loglik is not None and other.loglik is not None and fit.loglik < other.loglik - _LOWER
     )
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}

@@ -20,8 +20,8 @@ from irtcmp.comparison import (
     IndexResult,
     TestResult,
     Watcher,
+    fill_grid,
     make_plan,
-    run_plan,
 )
 from irtcmp.comparison.job import failure
 from irtcmp.errors import InputError
@@ -85,10 +85,10 @@ class _Results:
             responses, models, analysis.backends, analysis.indices, rule, analysis.seed
         )
         inspect = partial(measure, sample, analysis.measures) if analysis.measures else None
-        done = run_plan(plan, jobs=1, inspect=inspect, watcher=watcher)
-        self.fits = {(fit.model, fit.backend): fit for fit in done.fit_results}
-        self.values = {(value.model, value.column): value for value in done.index_results}
-        self.tests = done.test_results
+        grid = fill_grid(plan, jobs=1, inspect=inspect, watcher=watcher)
+        self.fits = {(fit.model, fit.backend): fit for fit in grid.fit_results()}
+        self.values = {(v.model, c): v for c in plan.indices for v in grid.index_results(c)}
+        self.tests = grid.tests
 
     def fit_row(self, model: str, backend: str) -> dict[str, Any]:
         fit = self.fits.get((model, backend)) or FitResult(
