@@ -114,6 +114,13 @@ def test_binary_formats(gappy, tmp_path):
     assert read(tmp_path / "a.xlsx", sheet="wave 2").n_persons == 50
 
 
+def test_a_formulas_error_is_no_blank(gappy, tmp_path):
+    gappy.astype(object).fillna("#DIV/0!").to_excel(path := tmp_path / "a.xlsx", index=False)
+    with pytest.raises(InputError, match="row 2: item 'A1' has '#DIV/0!'"):
+        read(path)
+    assert read(path, missing="#DIV/0!").digest == read(gappy).digest
+
+
 def test_frames_and_arrays(gappy):
     assert read(pl.from_pandas(gappy)).digest == read(gappy).digest
     array = gappy.to_numpy(dtype=float, na_value=np.nan)

@@ -72,7 +72,7 @@ def _split(text: str, separator: str, source: str) -> Iterator[Row]:
 
 
 def read_workbook(path: Path, options: DataOptions) -> Table:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
@@ -85,11 +85,11 @@ def read_workbook(path: Path, options: DataOptions) -> Table:
         sheet = read(name)
     source = f"{path.name}, sheet {name!r}" if len(names) > 1 else path.name
     check_size(source, sheet.total_height, sheet.total_width)
-    cells = sheet.to_python(skip_empty_area=False)
-    rows = enumerate(([cell_text(value) for value in row] for row in cells), start=1)
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    texts = ([x.value if isinstance(x, CellError) else cell_text(x) for x in row] for row in cells)
     others = [other for other in visible if other != name and not options.sheet]
     notes = [f"Other sheets, which `sheet` would select: {listing(others)}."] if others else []
-    return _table(source, "row", rows, options, notes)
+    return _table(source, "row", enumerate(texts, start=1), options, notes)
 
 
 def _table(
