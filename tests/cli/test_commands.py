@@ -1,7 +1,9 @@
 import io
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -92,9 +94,26 @@ def test_score_needs_no_data_file_and_reads_new_persons_as_the_run_did(folder, c
     assert run(["score", "run", "--out", "new.csv"]) == 2
 
 
-def test_init_writes_a_spec_that_checks(folder):
-    assert run(["init", "--out", "example"]) == 0
-    assert run(["check", "example/spec.yaml"]) == 0
+def test_score_reads_a_file_laid_out_like_the_runs(folder, capsys):
+    wide = pd.read_csv("data.csv").rename_axis(index="who", columns="what")
+    wide.stack().rename("said").to_csv("data.csv", sep=" ")
+    long = {"person": "who", "item": "what", "response": "said"}
+    amend(folder, data={"path": "data.csv", "missing": [-9], "separator": " ", "long": long})
+    run(["compare", "spec.yaml", "--out", "run"])
+    capsys.readouterr()
+    assert run(["score", "run"]) == 0
+    fitted = capsys.readouterr().out
+    assert run(["score", "run", "data.csv"]) == 0
+    assert capsys.readouterr().out == fitted
+
+
+def test_init_gives_the_commands_that_its_spec_names(folder, capsys, monkeypatch):
+    (folder / "example").mkdir()
+    monkeypatch.chdir("example")
+    assert run(["init"]) == 0
+    hints = [line.strip() for line in capsys.readouterr().out.splitlines()[1:]]
+    assert hints == re.findall("`(.*?)`", Path("spec.yaml").read_text().splitlines()[0])
+    assert run(hints[0].split()[1:]) == 0
 
 
 def test_plugins_and_schema_include_a_file(folder, capsys):

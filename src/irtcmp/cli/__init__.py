@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 
 from irtcmp.errors import InputError, printable
 
@@ -59,6 +58,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
+    from importlib.metadata import version
+
     from cyclopts import App, CycloptsError, Parameter
 
     app = App(

@@ -3,19 +3,29 @@
 from pathlib import Path
 
 from irtcmp.cli.options import Backends, Plugins
+from irtcmp.errors import InputError
 
 
 def check(spec: Path, /, *, backend: Backends = None, plugin: Plugins = None) -> None:
     """Validate a spec and its data, and show what would be computed, without fitting.
 
     Args:
-        spec: The comparison's YAML file.
+        spec: The YAML file of a comparison or of a study.
     """
     from irtcmp.comparison import plan_request
     from irtcmp.report.terminal.plans import plan_lines
     from irtcmp.report.terminal.results import data_lines
+    from irtcmp.report.terminal.studies import design_lines
     from irtcmp.report.terminal.text import show
+    from irtcmp.spec.source import read_yaml
+    from irtcmp.studies import load_design
 
-    plan = plan_request(spec, plugins=plugin or (), backends=backend)
-    plan.fits_at_once()
-    show(data_lines(plan.data) + plan_lines(plan))
+    content, _, _ = read_yaml(spec)
+    if isinstance(content, dict) and "conditions" in content:
+        if backend:
+            raise InputError(f"{spec} is a study, whose backends --backend cannot replace")
+        show(design_lines(load_design(spec, plugin or ())))
+    else:
+        plan = plan_request(spec, plugins=plugin or (), backends=backend)
+        plan.fits_at_once()
+        show(data_lines(plan.data) + plan_lines(plan))

@@ -16,4 +16,5 @@ def init(data: Path | None = None, /, *, out: Path = Path()) -> None:
 
     spec = write_starter(data, out)
     print(printable(f"Wrote {spec}. Read it, then run:"))
-    print(printable(f"  {shlex.join(['irtcmp', 'compare', str(spec)])}"))
+    for command in ("check", "compare"):
+        print(printable(f"  {shlex.join(['irtcmp', command, str(spec)])}"))

@@ -4,10 +4,16 @@ import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 from irtcmp.cli.options import Plugins
 from irtcmp.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from irtcmp.data import DataOptions, Responses
+    from irtcmp.plugin import Fit
+
+_LAYOUT = {"long", "sheet", "header", "skip", "separator", "encoding"}
 
 
 def score(
@@ -28,12 +34,12 @@ def score(
         data: Other persons' responses to the same items. By default the fitted persons are scored.
         model: Which of a run directory's models; by default the winner.
         backend: Which of a run directory's backends.
-        spec: A spec whose data section says how to read the responses. By default the missing
-            codes and the answer key are those of the run.
+        spec: A spec whose data section says how to read the responses. By default they are
+            read as the run's own were.
         out: A new file for the scores, instead of standard output.
     """
     from irtcmp.api import load
-    from irtcmp.data import DataOptions, read_new_responses, write_csv
+    from irtcmp.data import write_csv
     from irtcmp.plugin import Fit
     from irtcmp.spec import load_spec
 
@@ -44,8 +50,8 @@ def score(
     chosen = saved if isinstance(saved, Fit) else saved.fit(model, backend, traits=False)
     responses = None
     if data:
-        options = described.data if described else DataOptions(**_reading(fit))
-        responses = read_new_responses(data, options, chosen.responses)
+        options = described.data if described else _run_options(fit)
+        responses = _read(data, options, chosen)
     table = chosen.scores(responses).reset_index(allow_duplicates=True)
     if chosen.reason:
         print(printable(f"warning: the fit is unreliable. {chosen.reason}"), file=sys.stderr)
@@ -58,15 +64,24 @@ def score(
         print(printable(path.read_text(encoding="utf-8")), end="")
 
 
-def _reading(fit: Path) -> dict[str, Any]:
-    """How the run that made the fit read its answers, if the fit is still part of it."""
-    from irtcmp.api import load
+def _read(data: Path, options: "DataOptions", fit: "Fit") -> "Responses":
+    """The new file may be laid out otherwise than the options say, so they are shown first."""
+    from irtcmp.data import read_new_responses
 
-    folder = fit if fit.is_dir() else fit.absolute().parent.parent
+    if layout := options.model_dump(include=_LAYOUT, exclude_defaults=True):
+        given = ", ".join(f"{name}: {value}" for name, value in layout.items())
+        print(printable(f"Reading {data} with {given}; --spec gives others."), file=sys.stderr)
+    return read_new_responses(data, options, fit.responses)
+
+
+def _run_options(fit: Path) -> "DataOptions":
+    """Those of the run that made the fit, if the fit is still part of it."""
+    from irtcmp.api import load
+    from irtcmp.data import DataOptions
+
     try:
-        run = load(folder)
+        run = load(fit if fit.is_dir() else fit.absolute().parent.parent)
     except InputError:
-        return {}
-    if fit.is_file() and f"fits/{fit.name}" not in {cell.file for cell in run.fit_results}:
-        return {}
-    return {name: x for name, x in run.settings["data"].items() if name in ("missing", "key")}
+        return DataOptions()
+    is_part = fit.is_dir() or f"fits/{fit.name}" in {cell.file for cell in run.fit_results}
+    return DataOptions(**run.settings["data"] if is_part else {})

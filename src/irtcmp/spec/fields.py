@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeAlias, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     ConfigDict,
     Field,
     GetCoreSchemaHandler,
@@ -96,16 +95,28 @@ def _item_lists(annotation: Any, value: Any, groups: Mapping[str, Any]) -> Any:
     return map_items(annotation, value, lambda v, _: [v] if isinstance(v, str) else v)
 
 
-def _one_or_more(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
     folder = info.context.folder if isinstance(info.context, Context) else Path()
     return (folder / os.path.expanduser(path)).absolute()  # noqa: PTH111 - it leaves ~$x.xlsx be
 
 
-OneOrMore = BeforeValidator(_one_or_more)
+@dataclass(frozen=True)
+class _OneOrMore:
+    """Marks a list for which a single element may stand."""
+
+    def __get_pydantic_core_schema__(self, base: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(
+            lambda value: value if isinstance(value, list | tuple) else [value], handler(base)
+        )
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        several = handler(schema)
+        return {"anyOf": [several, several["items"]]}
+
+
+OneOrMore = _OneOrMore()
 
 SpecPath: TypeAlias = Annotated[Path, AfterValidator(_beside_spec)]
 """A path that is written relative to the spec's file."""

@@ -76,7 +76,7 @@ def _starter(data: Path, path: str, reverse: Sequence[str]) -> str:
     options = DataOptions(items=items or None, missing=missing, order=orders)
     finder = NameFinder(table.columns)
 
-    lines = ["# Run `irtcmp check spec.yaml`, then `irtcmp compare spec.yaml --out results`."]
+    lines = ["# Run `irtcmp check spec.yaml`, then `irtcmp compare spec.yaml`."]
     try:
         Reading(table, options).responses()
     except Problems as error:

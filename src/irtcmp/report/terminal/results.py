@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
@@ -10,11 +11,17 @@ from irtcmp.comparison import Column, Comparison, DataSummary, FitResult, IndexR
 from irtcmp.comparison.directory import REPORT
 from irtcmp.plugin.rule import listed
 from irtcmp.report.terminal.text import Entry, Lines, heading, literal, paragraph, table
+from irtcmp.report.wording import (
+    DIRECTIONS,
+    METHODS,
+    capitalised,
+    on_backend,
+    p_value,
+    plain_number,
+)
 
 STATUS_STYLES = {"ok": "green", "unreliable": "yellow", "unsupported": "dim", "failed": "red"}
 
-_METHODS = {"posterior": "posterior draws", "ml": "maximum likelihood", "map": "posterior mode"}
-_DIRECTIONS = {"log": "higher is better", "deviance": "lower is better"}
 _FIT_MEASURES = {"df": "df", "p_value": "p", "rmsea": "RMSEA", "srmsr": "SRMSR", "cfi": "CFI"}
 
 
@@ -59,7 +66,7 @@ def grouped(remarks: Iterable[tuple[str, str]], style: str = "") -> Lines:
 
 
 def _fits(backend: str, fits: Sequence[FitResult]) -> Lines:
-    methods = dict.fromkeys(_METHODS[fit.method] for fit in fits if fit.method)
+    methods = dict.fromkeys(METHODS[fit.method] for fit in fits if fit.method)
     draws = [
         fit.info["chains"] * fit.info["draws"] if fit.method == "posterior" else None
         for fit in fits
@@ -68,9 +75,9 @@ def _fits(backend: str, fits: Sequence[FitResult]) -> Lines:
         ("model", [fit.model for fit in fits]),
         ("status", [Text(fit.status, STATUS_STYLES[fit.status]) for fit in fits]),
         ("parameters", [f"{fit.n_parameters:,}" for fit in fits]),
-        ("log-likelihood", [_number(fit.loglik, 2) for fit in fits]),
-        ("draws", [_number(n, 0) for n in draws]),
-        ("seconds", [_number(fit.seconds) if fit.method else "" for fit in fits]),
+        ("log-likelihood", [plain_number(fit.loglik, 2) for fit in fits]),
+        ("draws", [plain_number(n, 0) for n in draws]),
+        ("seconds", [plain_number(fit.seconds) if fit.method else "" for fit in fits]),
     )
     return heading(f"Fits on {backend}", ", ".join(methods)) + table(columns, left=2)
 
@@ -81,12 +88,15 @@ def _differences(comparison: Comparison, column: Column) -> Lines:
     columns = _filled(
         ("model", [cell.model for cell in cells]),
         ("value ", _marked(comparison, cells)),
-        ("difference", [_number(cell.difference) if cell.difference else "best" for cell in cells]),
-        ("SE", [_number(cell.difference_se) if cell.difference else "" for cell in cells]),
-        ("effective\nparameters", [_number(c.result.n_effective) for c in cells if c.result]),
-        ("weight", [_number(cell.weight, 2) for cell in cells]),
+        (
+            "difference",
+            [plain_number(cell.difference) if cell.difference else "best" for cell in cells],
+        ),
+        ("SE", [plain_number(cell.difference_se) if cell.difference else "" for cell in cells]),
+        ("effective\nparameters", [plain_number(c.result.n_effective) for c in cells if c.result]),
+        ("weight", [plain_number(cell.weight, 2) for cell in cells]),
     )
-    return heading(_capitalised(column.label), _DIRECTIONS[column.scale]) + table(columns)
+    return heading(capitalised(column.label), DIRECTIONS[column.scale]) + table(columns)
 
 
 def _values(comparison: Comparison, columns: Sequence[Column], title: str) -> Lines:
@@ -97,7 +107,7 @@ def _values(comparison: Comparison, columns: Sequence[Column], title: str) -> Li
         (_title(column), _marked(comparison, comparison.cells(column))) for column in columns
     ]
     higher = list(dict.fromkeys(c.index.upper() for c in columns if c.scale == "log"))
-    aside = f"higher is better for {listed(higher)}" if higher else _DIRECTIONS["deviance"]
+    aside = f"higher is better for {listed(higher)}" if higher else DIRECTIONS["deviance"]
     return heading(title, aside) + table([("model", names), *entries])
 
 
@@ -108,7 +118,7 @@ def _marked(comparison: Comparison, cells: Sequence[IndexResult]) -> list[Entry]
     marks = ["*" * (cell.model == winner) + "!" * (cell.status == "unreliable") for cell in cells]
     return [
         Text.assemble(
-            (_number(cell.result.value), "bold" if cell.model == winner else "")
+            (plain_number(cell.result.value), "bold" if cell.model == winner else "")
             if cell.result
             else ("failed", "red")
             if cell.status == "failed"
@@ -126,25 +136,25 @@ def _tests(comparison: Comparison, column: Column) -> Lines:
         ("model", [test.first for test in tests]),
         ("against", [test.second for test in tests]),
         ("favours", [test.favours or "neither" for test in tests]),
-        ("statistic", [_number(test.statistic) for test in tests]),
-        ("df", [_number(test.df, 0) for test in tests]),
-        ("p ", [_p(test.p_value) + ("~" if test.note else " ") for test in tests]),
+        ("statistic", [plain_number(test.statistic) for test in tests]),
+        ("df", [plain_number(test.df, 0) for test in tests]),
+        ("p ", [p_value(test.p_value) + ("~" if test.note else " ") for test in tests]),
     )
     aside = "~ approximate, or with a note in tests.csv" if any(t.note for t in tests) else ""
-    return heading(_capitalised(column.label), aside) + table(columns, left=3)
+    return heading(capitalised(column.label), aside) + table(columns, left=3)
 
 
 def _absolute(comparison: Comparison, column: Column) -> Lines:
     cells = [cell for cell in comparison.cells(column) if cell.result]
     details = [cell.result.details for cell in cells if cell.result]
-    shown = {"df": lambda x: _number(x, 0), "p_value": _p}
+    shown = {"df": lambda x: plain_number(x, 0), "p_value": p_value}
     measures = [
-        (title, [shown.get(key, lambda x: _number(x, 3))(each.get(key)) for each in details])
+        (title, [shown.get(key, lambda x: plain_number(x, 3))(each.get(key)) for each in details])
         for key, title in _FIT_MEASURES.items()
     ]
     names = "model", [cell.model for cell in cells]
     columns = _filled(names, ("value ", _marked(comparison, cells)), *measures)
-    return heading(_capitalised(column.label), "each model's own fit") + table(columns)
+    return heading(capitalised(column.label), "each model's own fit") + table(columns)
 
 
 def _agreement(comparison: Comparison) -> Lines:
@@ -153,18 +163,16 @@ def _agreement(comparison: Comparison) -> Lines:
     columns = _filled(
         ("model", [pair.model for pair in pairs]),
         ("backends", [f"{pair.first}, {pair.second}" for pair in pairs]),
-        ("largest\ngap", [_number(pair.largest_gap, 3) for pair in pairs]),
-        ("median\nin SDs", [_number(pair.median_gap_in_sd, 2) for pair in pairs]),
-        ("largest\nin SDs", [_number(pair.largest_gap_in_sd, 2) for pair in pairs]),
-        ("largest in\nMC errors", [_number(pair.largest_z) for pair in pairs]),
+        ("largest\ngap", [plain_number(pair.largest_gap, 3) for pair in pairs]),
+        ("median\nin SDs", [plain_number(pair.median_gap_in_sd, 2) for pair in pairs]),
+        ("largest\nin SDs", [plain_number(pair.largest_gap_in_sd, 2) for pair in pairs]),
+        ("largest in\nMC errors", [plain_number(pair.largest_z) for pair in pairs]),
     )
     return heading("Agreement of backends", "gaps between estimates") + table(columns, left=2)
 
 
 def _remarks(comparison: Comparison) -> Lines:
-    def name(model: str, backend: str) -> str:
-        return f"{model} on {backend}" if len(comparison.backends) > 1 else model
-
+    name = partial(on_backend, comparison)
     fits = comparison.fit_results
     fitted = {(fit.model, fit.backend) for fit in fits if fit.method}
     warnings = [(name(fit.model, fit.backend), fit.reason) for fit in fits if fit.reason]
@@ -203,7 +211,7 @@ def _verdict(comparison: Comparison) -> Lines:
     headline = comparison.headline
     lines = heading("Verdict")
     lines += paragraph(headline.sentence, "bold green" if headline.winner else "bold yellow")
-    lines += paragraph(_capitalised(headline.reason))
+    lines += paragraph(capitalised(headline.reason))
     return lines + [line for caveat in headline.caveats for line in paragraph(caveat, bullet="- ")]
 
 
@@ -213,15 +221,3 @@ def _filled(*columns: tuple[str, Sequence[Entry]]) -> list[tuple[str, Sequence[E
 
 def _title(column: Column) -> str:
     return column.label.replace(" ", " \n") + " "
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def _number(value: float | None, digits: int = 1) -> str:
-    return "" if value is None else f"{value:,.{digits}f}"
-
-
-def _p(p: float | None) -> str:
-    return "<0.001" if p is not None and p < 0.001 else _number(p, 3)
