@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+from irtcmp.kernels.store import cache_directory
+
 KERNEL = """
 import numpy as np
 from irtcmp.kernels import calls, observed, source, store
@@ -39,3 +41,26 @@ def test_an_edit_to_a_called_function_is_noticed_and_nothing_else_recompiles(tmp
     for value, expected in [(1, "1 0"), (1, "1 1"), (2, "2 0")]:
         (tmp_path / "inner.py").write_text(header + f"@jit\ndef g(): return {value}")
         assert _run(code, tmp_path, tmp_path) == expected
+
+
+def test_a_second_process_compiles_nothing(tmp_path):
+    code = """
+import pandas
+import irtcmp
+from irtcmp.families import Graded
+from irtcmp.structures import Bifactor
+from irtcmp.testing.examples import groups, item_names, simulated
+from numba.core import event
+
+parts = groups(9, 3)
+codes = simulated(Graded(), Bifactor(specifics=parts))[1].codes
+frame = pandas.DataFrame(codes, columns=item_names(9))
+shapes = [{"kind": "bifactor", "specifics": parts}, {"kind": "correlated", "factors": parts}]
+models = [{"family": "grm", "structure": shape} for shape in shapes]
+backends = [{"kind": "gibbs", "draws": 40, "warmup": 20}, "em"]
+with event.install_recorder("numba:compile") as compiled:
+    result = irtcmp.compare(data=frame, models=models, backends=backends, progress=True)
+print(result.failed, len(compiled.buffer))
+"""
+    _run(code, tmp_path, cache_directory())
+    assert _run(code, tmp_path, cache_directory()) == "False 0"

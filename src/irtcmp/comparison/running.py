@@ -100,7 +100,7 @@ class _Runner:
         if not self.executor:
             fresh = [(cell, job) for cell, job in jobs.items() if not self.store.has_fit(job)]
             tasks = [(cell.name, partial(self._compile, job)) for cell, job in fresh]
-            Crew(1, 1, self.crew.watcher).do("Compiling", tasks)
+            Crew(1, 1, self.crew.watcher).do("Preparing", tasks)
         self.grid.entries.update(self._settle_all("Fitting", jobs))
 
     def restart_lower(self) -> None:

@@ -2,8 +2,8 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +12,18 @@ from typing import Any
 from filelock import FileLock
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+
+_LISTENERS: list[Callable[[], None]] = []
+
+
+@contextmanager
+def on_compile(listener: Callable[[], None]) -> Iterator[None]:
+    """Meanwhile, call `listener` whenever a function is about to be compiled, not loaded."""
+    _LISTENERS.append(listener)
+    try:
+        yield
+    finally:
+        _LISTENERS.remove(listener)
 
 
 def attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
@@ -25,29 +37,39 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            loaded = super().load_overload(sig, target_context)
         except Exception:
+            loaded = None
             with suppress(OSError):
                 self.flush()
-            return None
+        if loaded is None:
+            for listener in tuple(_LISTENERS):
+                listener()
+        return loaded
 
     def save_overload(self, sig: Any, data: Any) -> None:
         # Two processes that save at once could otherwise give two entries the same data file.
-        with suppress(Exception), FileLock(Path(self.cache_path) / "numba.lock", timeout=30):
+        with suppress(OSError), FileLock(Path(self.cache_path) / "numba.lock", timeout=30):
             super().save_overload(sig, data)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return *super()._index_key(sig, codegen), *sorted(_source_hashes(self._py_func))
+        return *super()._index_key(sig, codegen), *sorted({*map(_digest, _sources(self._py_func))})
+
+
+def _sources(function: Callable[..., Any]) -> set[str]:
+    """The function's file, and the irtcmp files whose code it takes in, at any depth."""
+    functions, files = [function], set()
+    for caller in functions:
+        names = caller.__code__.co_names
+        used = [caller.__globals__.get(name) for name in names]
+        modules = [m for m in used if isinstance(m, ModuleType) and m.__name__.startswith("irtcmp")]
+        used += [getattr(module, name, None) for module in modules for name in names]
+        callees = {f.py_func for f in used if isinstance(f, Dispatcher)}
+        functions += callees.difference(functions)
+        files |= {inspect.getfile(caller), *map(inspect.getfile, modules)}
+    return files
 
 
 @cache
-def _source_hashes(function: Callable[..., Any]) -> frozenset[str]:
-    """Of the function's file, and of the irtcmp files whose code it takes in, at any depth."""
-    names = function.__code__.co_names
-    used = [function.__globals__.get(name) for name in names]
-    modules = [m for m in used if isinstance(m, ModuleType) and m.__name__.startswith("irtcmp")]
-    used += [getattr(module, name, None) for module in modules for name in names]
-    callees = [f.py_func for f in used if isinstance(f, Dispatcher) and f.py_func is not function]
-    files = [Path(inspect.getfile(function)), *(Path(inspect.getfile(m)) for m in modules)]
-    own = frozenset(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
-    return own.union(*map(_source_hashes, callees))
+def _digest(file: str) -> str:
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()

@@ -94,7 +94,7 @@ def work_off(
         with local_workers(n_workers) as workers:
             for _ in range(n_workers):  # They start and import while this process compiles.
                 workers.executor.submit(_wake)
-            Crew(1, 1, backlog.watcher).do("Compiling", [("models", partial(_compile, pilots))])
+            Crew(1, 1, backlog.watcher).do("Preparing", [("models", partial(_compile, pilots))])
             _hand_out(backlog, workers, arrived)
     else:
         for cell, replication in backlog:

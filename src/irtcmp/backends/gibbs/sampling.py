@@ -105,10 +105,10 @@ class Sampling:
 
 def compile_sampler(model: Model, responses: Responses, run: Run) -> None:
     """Compile, or load from the cache, the model's kernels and the sweep."""
-    run.progress("compiling the item kernels", None)
+    run.progress("the item kernels", None)
     transform = Transform(model)
     u = np.zeros(transform.size)
     sampler = make_sampler(transform, model.encode(responses)[:, :1], transform(u).values)
-    run.progress("compiling the sampler (once per installation)", None)
+    run.progress("the sampler", None)
     chain = start_chain(model, sampler, u, 1, np.random.default_rng(0))
     chain.sweep(np.empty((0, 0)), np.empty((0, 0, 0), np.float32))

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 
 from rich.console import Group
 from rich.live import Live
@@ -12,11 +13,13 @@ from rich.table import Table
 
 from irtcmp.comparison import Watcher
 from irtcmp.comparison.crew import Activity
+from irtcmp.kernels.cache import on_compile
 from irtcmp.report.terminal.text import console, literal
 
 _PATIENCE = 1.5  # Seconds that a stage may take before a log says what is going on.
 _REMINDER = 30.0
 _MOST_BARS = 8
+_COMPILING = "Compiling for this machine. That takes up to half a minute, and is done once."
 
 
 @contextmanager
@@ -29,10 +32,17 @@ def watching(visible: bool | None = True) -> Iterator[Watcher]:
         yield Watcher()
     elif errors.is_interactive:
         live = Live(console=errors, auto_refresh=False, transient=True, redirect_stdout=False)
-        with live:
-            yield _Bars(live)
+        with live, _announcing(_Bars(live)) as bars:
+            yield bars
     else:
-        yield _Log()
+        with _announcing(_Log()) as log:
+            yield log
+
+
+@contextmanager
+def _announcing(watcher: Watcher) -> Iterator[Watcher]:
+    with on_compile(cache(lambda: watcher.note(_COMPILING))):
+        yield watcher
 
 
 class _Log(Watcher):
