@@ -104,7 +104,8 @@ def run_stan(source, data, inits, judged, draws):
         sig_figs=4,
         show_progress=False,
     )
-    columns = np.hstack([fit.stan_variable(name).reshape(draws, -1) for name in judged])
+    variables = fit.stan_variables()
+    columns = np.hstack([variables[name].reshape(draws, -1) for name in variables.keys() & judged])
     ess = convergence(columns[None, :, columns.std(axis=0) > 0]).ess.min()
     return ess, fit.time[0]["total"], fit.method_variables()["n_leapfrog__"].mean()
 
