@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from irtcmp.backends.em import EM
 from irtcmp.data import MISSING, Responses
 from irtcmp.families import irtcmp_families
-from irtcmp.likelihood.information import covariance
+from irtcmp.fits.finish import finish
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.model.build import build_model
 from irtcmp.plugin import Run
@@ -43,27 +43,53 @@ def load(case, folder):
     return build_model(responses, family(**options), structure), responses
 
 
-def differences(case, model, responses, estimate):
-    """The largest gaps from the reference in slopes, their standard errors, and trait scores."""
-    values, names = estimate.values[0, 0], [f"a{q + 1}" for q in range(model.n_factors)]
+def as_mirt(fit):
+    """A row per `item` and `parameter`, with mirt's names; rows that it lacks are left out."""
+    table = fit.item_parameters()
+    binary = all(len(labels) == 2 for labels in fit.model.categories)
+    names = {f"slope[{factor}]": f"a{q + 1}" for q, factor in enumerate(fit.model.factors)}
+    for k in range(1, max(map(len, fit.model.categories))):
+        names |= {f"intercept[{k}]": "d" if binary else f"d{k}", f"score[{k}]": f"ak{k}"}
+    table["parameter"] = table["parameter"].map(names | {"guessing": "g"})
+    return table.dropna(subset="parameter").set_index(["item", "parameter"])
 
-    def table(by_item):
-        return np.array([[by_item.get(j, {}).get(a) or 0.0 for a in names] for j in model.items])
 
-    slopes, expected = model.slopes(values), table(case["item_parameters"])
+def with_intercepts(case, item):
+    """One item of the reference. mirt reports rating scales by a location and shared steps."""
+    steps = [item[f"b{k}"] for k in range(1, 99) if f"b{k}" in item]
+    if case["family"] == "grsm":
+        return item | {f"d{k}": item["a1"] * (b + item["c"]) for k, b in enumerate(steps, 1)}
+    if case["family"] == "rsm":
+        return item | {f"d{k}": d for k, d in enumerate(np.cumsum(item["c"] - np.array(steps)), 1)}
+    return item
+
+
+def differences(case, fit):
+    """The largest gaps in slopes, other item parameters, standard errors (relative) and scores."""
+    model, ours = fit.model, as_mirt(fit)
+
+    def column(by_item):
+        return np.array([by_item.get(j, {}).get(name) for j, name in ours.index], dtype=float)
+
+    theirs = {j: with_intercepts(case, item) for j, item in case["item_parameters"].items()}
+    slopes = model.slopes(fit.point)
+    expected = [[theirs[j][f"a{q + 1}"] for q in range(model.n_factors)] for j in model.items]
     left, _, right = np.linalg.svd(slopes.T @ expected)
     turn = left @ right if model.rotation else np.diag(np.sign((slopes * expected).sum(axis=0)))
-    error = np.nan
-    if case.get("standard_errors"):
-        errors = np.sqrt(covariance(model, responses, estimate).diagonal())
-        gaps = model.slopes(errors) - table(case["standard_errors"]["values"])
-        error = np.abs(gaps[model.slope_index >= 0]).max(initial=0.0)
-    mean, sd = Marginal(model, model.encode(responses)[:, :10], values).traits(values)
+    is_slope = ours.index.get_level_values("parameter").str.fullmatch(r"a\d+")
+    others = np.abs(ours["estimate"] - column(theirs))[~is_slope].max(skipna=False)
+    errors = column((case.get("standard_errors") or {}).get("values", {}))
+    mean, sd = Marginal(model, fit.y[:, :10], fit.point).traits(fit.point)
     shown = len(case["eap_first10"][0])
     score = np.abs((mean @ turn)[:, :shown] - case["eap_first10"]).max()
     if not model.rotation:
         score = max(score, np.abs(sd[:, :shown] - case["posterior_sd_first10"]).max())
-    return np.abs(slopes @ turn - expected).max(), error, score
+    return (
+        np.abs(slopes @ turn - expected).max(),
+        others,
+        (ours["sd"] / errors - 1).abs().max(),
+        score,
+    )
 
 
 def peers(case, path, rscript):
@@ -82,7 +108,7 @@ def main():
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--quick", action="store_true")
     args = parser.parse_args()
-    print(f"{'case':20} seconds steps  loglik-ref   error   slope      se   score")
+    print(f"{'case':20} seconds steps  loglik-ref   error   slope  others      se   score")
     wrong = []
     for case in json.loads(args.cases.read_text()):
         if not any(fnmatch(case["id"], pattern) for pattern in args.only):
@@ -96,7 +122,10 @@ def main():
         close = abs(gap) <= 0.05 and not estimate.problems if strict else gap >= -0.5
         if not close or model.n_parameters != case["n_parameters"]:
             wrong.append(case["id"])
-        figures = [estimate.loglik_error, *differences(case, model, responses, estimate)]
+        figures = [
+            estimate.loglik_error,
+            *differences(case, finish(model, responses, "em", estimate)),
+        ]
         print(
             f"{case['id']:20} {seconds:7.3f} {estimate.info['iterations']:5} {gap:11.4f}",
             *(f"{figure:7.4f}" for figure in figures),

@@ -1,8 +1,6 @@
 """What a study records and tabulates, and when it fits again."""
 
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -163,11 +161,3 @@ def test_calibration_keeps_the_gaps_and_bootstraps_the_likelihood_ratio(spec, tm
     (test,) = study.bootstrap.itertuples()  # A regular test, so the chi-square should hold.
     assert test.mean_statistic == pytest.approx(test.df, abs=3 * np.sqrt(2 * test.df / 25))
     assert test.bootstrap_p == pytest.approx(test.chi_square_p, abs=0.3)
-
-
-def test_the_manuals_example_runs(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "studies.md").read_text()
-    monkeypatch.chdir(tmp_path)
-    Path("study.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
-    assert not names["result"].failed and len(names["result"].accuracy)

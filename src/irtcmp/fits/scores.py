@@ -12,6 +12,7 @@ from irtcmp.fits.fit import Fit
 from irtcmp.fits.solution import rotated_model, rotated_values
 from irtcmp.likelihood.marginal import Marginal, Traits, too_large
 from irtcmp.model.model import Floats, Model
+from irtcmp.model.transform import Transform
 
 _DRAWS = 16
 _AT_ONCE = 5000  # Persons.
@@ -73,18 +74,28 @@ def _reported(fit: Fit) -> tuple[Model, Floats]:
 
 
 def _traits(model: Model, y: NDArray[np.int8], draws: Floats, level: int = 2) -> Traits:
-    """Scores are nearly linear in the parameters, so the mean of all draws gives their mean.
-
-    A few evenly spaced draws are then enough for the variance that the parameters add.
-    """
+    """The moments of the mixture of the persons' posteriors over the draws."""
     point = draws.mean(axis=0)
+    chosen = _representatives(model, draws) if len(draws) > 1 else draws
     mean, sd = np.empty((2, y.shape[1], model.n_factors))
     for first in range(0, y.shape[1], _AT_ONCE):
         persons = slice(first, first + _AT_ONCE)
         marginal = Marginal(model, np.ascontiguousarray(y[:, persons]), point, level)
-        mean[persons], sd[persons] = marginal.traits(point)
-        if len(draws) > 1:
-            chosen = draws[np.linspace(0, len(draws) - 1, _DRAWS).astype(int)]
-            moves = np.array([marginal.traits(values).mean for values in chosen]) - mean[persons]
-            sd[persons] = np.sqrt(sd[persons] ** 2 + (moves**2).mean(axis=0))
+        means, sds = np.stack([marginal.traits(values) for values in chosen], axis=1)
+        mean[persons] = means.mean(axis=0)
+        sd[persons] = np.sqrt((sds**2).mean(axis=0) + means.var(axis=0))
     return Traits(mean, sd)
+
+
+def _representatives(model: Model, draws: Floats) -> Floats:
+    """A few evenly spaced draws, moved together until their mean is that of all.
+
+    Scores are nearly linear in the parameters, so few draws then give their mean over all.
+    """
+    transform = Transform(model, priors=False)
+    chosen = draws[np.linspace(0, len(draws) - 1, _DRAWS).astype(int)]
+    free = np.array([transform.free(values) for values in chosen])
+    for _ in range(2):
+        free += transform.free(draws.mean(axis=0)) - transform.free(chosen.mean(axis=0))
+        chosen = np.array([transform(u).values for u in free])
+    return chosen

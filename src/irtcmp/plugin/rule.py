@@ -37,17 +37,23 @@ class Rule(Plugin):
 
 
 def verdict_of_tests(index: Index, names: Sequence[str], tests: Sequence[Test]) -> Verdict:
-    """Of the models in `names`, the winner is the only one that loses no test."""
+    """The winner loses no test, and a chain of wins leads from it to all the other `names`."""
     if not tests:
         return Verdict(None, f"{index.label} applies to no pair of these models.")
-    beaten = {t.second if t.favours == t.first else t.first for t in tests if t.favours}
-    standing = sorted(set(names) - beaten)
+    wins = [(t.favours, t.second if t.favours == t.first else t.first) for t in tests if t.favours]
+    standing = sorted(set(names) - {loser for _, loser in wins})
     if not standing:
         return Verdict(None, f"{index.label} favours no model: each loses a test to another.")
     if len(standing) > 1:
         left = listed(standing)
         return Verdict(None, f"{index.label} favours no one model: no test separates {left}.")
     (winner,) = standing
+    outranked = {winner}
+    for _ in names:
+        outranked |= {loser for victor, loser in wins if victor in outranked}
+    if circle := sorted(set(names) - outranked):
+        why = f"{winner} loses no test, but beats none of {listed(circle)}, whose tests conflict"
+        return Verdict(None, f"{index.label} favours no one model: {why}.")
     own = [t for t in tests if winner in (t.first, t.second)]
     outcomes = [
         f"{_p(t.p_value)} against {t.second if t.first == winner else t.first}" for t in own

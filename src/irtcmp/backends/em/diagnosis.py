@@ -2,9 +2,18 @@
 
 import numpy as np
 
-from irtcmp.likelihood.information import on_boundary
+from irtcmp.likelihood.information import at_limit, singular
 from irtcmp.likelihood.objective import STEEPEST, residual_sds
 from irtcmp.model.model import Floats, Model
+
+_SINGULAR = (
+    "The maximum is on the boundary, where the traits' covariance is singular: {}. "
+    "The data need fewer factors, and these parameters have no standard error."
+)
+_AT_LIMIT = (
+    "These parameters are at an end of their range, and have no standard error: {}. "
+    "Priors (method: map) would keep them inside it."
+)
 
 
 def runaway_slopes(model: Model, values: Floats) -> list[str]:
@@ -22,11 +31,8 @@ def runaway_slopes(model: Model, values: Floats) -> list[str]:
 
 
 def boundary_notes(model: Model, values: Floats) -> list[str]:
-    reached = on_boundary(model, values)
-    if not reached.any():
-        return []
-    named = ", ".join(f"{model.labels[k]} = {values[k]:.3f}" for k in np.flatnonzero(reached))
-    return [
-        f"The maximum is on the boundary, where the traits' covariance is singular: {named}. "
-        "The data need fewer factors, and these parameters have no standard error."
-    ]
+    notes = []
+    for reached, note in (singular(model, values), _SINGULAR), (at_limit(model, values), _AT_LIMIT):
+        if named := [f"{model.labels[k]} = {values[k]:.3f}" for k in np.flatnonzero(reached)]:
+            notes.append(note.format(", ".join(named)))
+    return notes

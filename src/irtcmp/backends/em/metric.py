@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from irtcmp.likelihood.information import rotation_directions
+from irtcmp.likelihood.information import item_owners, rotation_directions
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.objective import Objective
-from irtcmp.model.model import FIXED, Floats, Ints, Model
+from irtcmp.model.model import Floats
 
 _LARGEST_DENSE = 1500
 _PERSONS_PER_PARAMETER = 4.0  # At which the entries between items are halved.
@@ -21,7 +21,7 @@ class Metric:
 
     def __init__(self, objective: Objective, rule: Marginal, u: Floats) -> None:
         model = objective.model
-        owners = _owners(model)
+        owners = item_owners(model)
         dense = model.n_free <= _LARGEST_DENSE
         labels = np.zeros_like(owners) if dense else owners
         self._groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -59,16 +59,6 @@ class Metric:
         for group, inverse in zip(self._groups, self._inverses):
             result[group] = inverse.diagonal()
         return result
-
-
-def _owners(model: Model) -> Ints:
-    """Per free parameter, the one item that uses it, or -1."""
-    owners, users = np.full(model.n_free, -1), np.zeros(model.n_free, dtype=int)
-    for j, (index, slopes) in enumerate(zip(model.item_index, model.slope_index)):
-        own = np.append(index, slopes[slopes != FIXED])
-        owners[own] = j
-        users[own] += 1
-    return np.where(users == 1, owners, -1)
 
 
 def _prior_curvature(objective: Objective, u: Floats) -> Floats:

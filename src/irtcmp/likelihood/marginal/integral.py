@@ -11,6 +11,7 @@ from irtcmp.likelihood.items import compile_items
 from irtcmp.likelihood.marginal import curves
 from irtcmp.likelihood.marginal.direct import Direct
 from irtcmp.likelihood.marginal.grids import choose_grids
+from irtcmp.likelihood.marginal.missing import MissingInformation
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Chunk, Codes, answered_shares, group_persons
 from irtcmp.likelihood.marginal.primaries import (
@@ -25,7 +26,7 @@ from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
 from irtcmp.likelihood.marginal.spheres import normal_points, rotations
 from irtcmp.likelihood.marginal.tables import Table, normal_weights
 from irtcmp.likelihood.marginal.tails import Tails
-from irtcmp.model.model import Floats, Model
+from irtcmp.model.model import Floats, Ints, Model
 
 _Want = Literal["loglik", "gradient", "scores", "inverses", "moments"]
 
@@ -129,6 +130,15 @@ class Marginal:
         for chunk, (_, slots) in zip(self._chunks, self._integrate(at, "scores")):
             yield chunk.counts, at.pull_back(slots)
 
+    def missing_information(self, values: Floats) -> Floats:
+        """Between parameters of two different items, this is the log-likelihood's Hessian."""
+        at = self._at(values)
+        total = MissingInformation(at, self._reduction.clusters, self._grids.specific)
+        for k, (f, _) in enumerate(self._integrands(at)):
+            for rows, theta, weights in self._posteriors(f, k):
+                total.add(f.y[rows], self._chunks[k].counts[rows], theta, weights)
+        return total.matrix()
+
     def _at(self, values: Floats) -> Parameters:
         values = np.asarray(values, dtype=float)
         return Parameters(self.model, self._items, self._reduction.primaries, values)
@@ -192,16 +202,12 @@ class Marginal:
         self, f: Integrand, at: Parameters, k: int, want: _Want, out: Floats
     ) -> tuple[Floats, Floats]:
         """Chunk k's log-likelihoods, and its posteriors as weights on the curves' nodes."""
-        unit, masses = normal_points(self.n_primaries, self.level)
-        offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
         counts = self._chunks[k].counts
-        loglik, node_weights = self._log_volumes[k].copy(), f.node_weights
+        loglik, node_weights = np.empty(len(f.y)), f.node_weights
         tails = Tails(f) if want == "inverses" and not f.direct else None
-        for rows in f.batches(np.arange(len(f.y)), len(masses)):
-            self._tick()
-            points = Points(f, self._proposals[k], rows, unit)
-            weights = points.log_joint()
-            loglik[rows] += normalise(weights, offsets)
+        for points, weights, logs in self._weighted_points(f, k):
+            rows = points.rows
+            loglik[rows] = logs
             if want == "loglik":
                 continue
             if want == "gradient":
@@ -214,6 +220,28 @@ class Marginal:
         if tails:
             tails.spread(node_weights)
         return loglik, node_weights
+
+    def _weighted_points(self, f: Integrand, k: int) -> Iterator[tuple[Points, Floats, Floats]]:
+        """Per batch of chunk k: points, their (row, point) posterior weights, log-likelihoods."""
+        unit, masses = normal_points(self.n_primaries, self.level)
+        offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
+        for rows in f.batches(np.arange(len(f.y)), len(masses)):
+            self._tick()
+            points = Points(f, self._proposals[k], rows, unit)
+            weights = points.log_joint()
+            yield points, weights, self._log_volumes[k][rows] + normalise(weights, offsets)
+
+    def _posteriors(self, f: Integrand, k: int) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Per batch of chunk k: rows, their (row, primary, point) traits, and their weights."""
+        if self.n_primaries > 1:
+            yield from (
+                (at.rows, at.theta, weights) for at, weights, _ in self._weighted_points(f, k)
+            )
+            return
+        normalise(f.curves[0], np.log(normal_weights(f.nodes)))
+        for rows in f.batches(np.arange(len(f.y)), 8 * len(f.nodes)):
+            self._tick()
+            yield rows, f.nodes[None, None], f.curves[0, rows]
 
     def _over_tables(
         self, tables: list[Table], chunk: Chunk, weights: Floats, want: _Want, out: Floats

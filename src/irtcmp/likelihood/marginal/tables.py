@@ -38,6 +38,14 @@ def log_probabilities(at: Parameters, items: Ints, sizes: Ints, eta: Floats) -> 
     return np.maximum(out, -1e6, out=out)
 
 
+def derivatives(at: Parameters, items: Ints, sizes: Ints, eta: Floats) -> tuple[Floats, Floats]:
+    """Of `log_probabilities`: by the predictor, and (cell, node, parameter) by the item's own."""
+    first, d_eta = at.items.parameter_start, np.empty((sizes.sum(), eta.shape[1]))
+    d_p = np.zeros((*d_eta.shape, np.diff(first).max()))
+    _differentiate_nodes(at.items.gradient, first, at.flat, items, sizes, eta, d_eta, d_p)
+    return d_eta, d_p
+
+
 class Table:
     """Nodes run by specific node, then by primary node. `weights` are (person, primary node)."""
 
@@ -50,7 +58,6 @@ class Table:
         self.nodes = np.stack(np.meshgrid(primary, specific)).reshape(2, -1)[: len(factors)]
         self.slope_slot = at.slope_slot[np.ix_(self.items, factors)]
         self.eta = at.slopes[np.ix_(self.items, factors)] @ self.nodes
-        self._layout = at.items.parameter_start, at.flat, self.items, self.sizes, self.eta
         logs = log_probabilities(at, self.items, self.sizes, self.eta)
         logs = logs.reshape(-1, len(specific), len(primary))
         self.scale = logs.max(axis=1)
@@ -67,7 +74,8 @@ class Table:
         counts = np.zeros_like(self.rows)
         _add_counts(patterns, self.prior, self.rows, weights, counts)
         d_eta = np.empty_like(counts)
-        _differentiate(self.at.items.gradient, *self._layout, counts, d_eta, slots)
+        layout = self.at.items.parameter_start, self.at.flat, self.items, self.sizes, self.eta
+        _differentiate(self.at.items.gradient, *layout, counts, d_eta, slots)
         by_item = np.add.reduceat(d_eta @ self.nodes.T, self.sizes.cumsum() - self.sizes)
         slots[self.slope_slot] += by_item
 
@@ -95,9 +103,7 @@ class Table:
     def score_columns(self) -> Columns:
         """The gradient of the log-probability, in the slots of `Parameters`."""
         first = self.at.items.parameter_start
-        d_p = np.zeros((len(self.rows), self.rows.shape[1], np.diff(first).max()))
-        d_eta = np.empty_like(self.rows)
-        _differentiate_nodes(self.at.items.gradient, *self._layout, d_eta, d_p)
+        d_eta, d_p = derivatives(self.at, self.items, self.sizes, self.eta)
         slots, functions = [], []
         for cell, k in enumerate(np.repeat(np.arange(len(self.items)), self.sizes)):
             own = np.arange(first[self.items[k]], first[self.items[k] + 1])
