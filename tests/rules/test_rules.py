@@ -49,6 +49,12 @@ def test_z(index, factor, z, winner):
     assert Parsimony().decide(index, models).winner == winner
 
 
+@pytest.mark.parametrize(("lead", "how"), [(2.1, "narrowly"), (9.9, "narrowly"), (10.1, "clearly")])
+def test_a_lead_past_a_small_margin_wins_but_is_not_called_clear(lead, how):
+    models = candidates(("simple", 10, 0.0), ("complex", 20, -lead))
+    assert f"{how} favours complex" in Parsimony().decide(BIC(), models).reason
+
+
 def test_a_lead_within_monte_carlo_error_does_not_count():
     models = candidates(("simple", 10, 0.0), ("complex", 20, -25.0), mcse=10.0)
     guarded = Parsimony().decide(DIC(), models)

@@ -1,4 +1,4 @@
-"""The rule of Fujimoto & Falk (2024): the simpler model, unless another is clearly better."""
+"""The rule of Fujimoto & Falk (2024): the simpler model, unless another leads by a margin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +10,12 @@ from irtcmp.plugin import Candidate, Difference, Index, Rule, Verdict, differenc
 from irtcmp.plugin.rule import listed
 from irtcmp.rules.wording import described, trivial_verdict
 
+# A lead may pass a smaller margin, such as AIC's 2, but is called clear only beyond these.
+_CLEAR_LEAD, _CLEAR_Z = 10.0, 1.96
+
 
 class Parsimony(Rule):
-    """The model that beats every other, by a clear margin or by being simpler; there may be none.
+    """The model that beats every other, by a margin or by being simpler; there may be none.
 
     Attributes:
         threshold: The margin on the deviance scale, for the indices that are judged by one. By
@@ -42,7 +45,7 @@ class Parsimony(Rule):
         )
         if published != guarded:
             noisy = max(
-                (d for own in duels.values() for d in own if d.clear and d.noisy),
+                (d for own in duels.values() for d in own if d.past_margin and d.noisy),
                 key=attrgetter("gap.advantage"),
             )
             reason += (
@@ -54,25 +57,27 @@ class Parsimony(Rule):
     def _duel(self, index: Index, a: Candidate, b: Candidate) -> "_Duel":
         gap = difference(index, a.result, b.result)
         if index.threshold is None and gap.se is not None:
-            clear = abs(gap.value) > self.z * gap.se
+            size, margin, clear = abs(gap.value), self.z * gap.se, _CLEAR_Z * gap.se
         else:
-            margin = index.threshold if self.threshold is None else self.threshold
-            clear = abs(gap.advantage) > (margin or 0.0)
-        return _Duel(a, b, gap, clear, abs(gap.value) <= 2 * (gap.mcse or 0.0))
+            threshold = index.threshold if self.threshold is None else self.threshold
+            size, margin, clear = abs(gap.advantage), threshold or 0.0, _CLEAR_LEAD
+        noisy = abs(gap.value) <= 2 * (gap.mcse or 0.0)
+        return _Duel(a, b, gap, size > margin, size > clear, noisy)
 
 
 @dataclass(frozen=True)
 class _Duel:
-    """`a` against `b`. The gap is `clear` of the margin, or `noisy`: within Monte Carlo error."""
+    """`a` against `b`. A `noisy` gap is within Monte Carlo error."""
 
     a: Candidate
     b: Candidate
     gap: Difference
+    past_margin: bool
     clear: bool
     noisy: bool
 
     def decisive(self, guarded: bool) -> bool:
-        return self.clear and not (guarded and self.noisy)
+        return self.past_margin and not (guarded and self.noisy)
 
     def won(self, guarded: bool) -> bool:
         if self.decisive(guarded):
@@ -86,7 +91,8 @@ def _won(index: Index, duels: Sequence[_Duel], guarded: bool) -> str:
     name, rival, size = closest.a.name, closest.b.name, described(closest.gap)
     if not ties:
         which = f"the next best, {rival}," if len(duels) > 1 else rival
-        return f"{index.label} clearly favours {name}: it leads {which} by {size}."
+        how = "clearly" if all(duel.clear for duel in duels) else "narrowly"
+        return f"{index.label} {how} favours {name}: it leads {which} by {size}."
     side = "trails" if closest.gap.advantage < 0 else "leads"
     return (
         f"{index.label} favours {name} as the simpler model: it {side} {rival} by {size}, "
