@@ -87,6 +87,8 @@ def execute(
     report: bool = True,
 ) -> Result:
     """Run a plan and, given `out`, write its run directory."""
+    if executor is None:
+        plan.fits_at_once()  # To refuse before any folder is made.
     with watching(progress) as watcher:
         run = partial(run_plan, plan, jobs=jobs, executor=executor, watcher=watcher)
         if out is None:

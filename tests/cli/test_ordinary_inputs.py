@@ -313,6 +313,27 @@ def test_models_over_different_items_are_refused(user, answers):
     assert "B3" in user.refusal(answers, models=[models()[1], fewer])
 
 
+@pytest.mark.parametrize(
+    ("structure", "remedy"),
+    [
+        ({"kind": "correlated", "factors": {"a": ITEMS[:5], "thin": ITEMS[5:]}}, "fix"),
+        ({"kind": "bifactor", "specifics": {"thin": ITEMS[4:]}}, "equal"),
+    ],
+)
+def test_a_factor_with_too_few_items_is_named_before_fitting(user, answers, structure, remedy):
+    model = {"family": "grm", "structure": structure}
+    message = user.refusal(answers, {"items": ITEMS}, models=[model])
+    assert "'thin'" in message and remedy in message
+
+
+def test_a_slope_that_runs_off_is_unreliable_and_gives_no_verdict(user, answers):
+    binary = (answers > 3).astype(int)
+    result = user.compare(binary.assign(A2=binary.A1), models=unidimensional("2pl", "rasch"))
+    assert result.fits.status.tolist() == ["unreliable", "ok"]
+    assert "'A2'" in user.out.partition("Warnings")[2]
+    assert result.winner is None
+
+
 def test_scoring_new_people(user, answers):
     user.compare(answers, models=models()[:1])
     new = answers[:9].reindex(range(10))

@@ -93,6 +93,10 @@ def test_no_file_of_another_is_overwritten(compare, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
     with pytest.raises(irtcmp.InputError, match="cannot write to"):
         compare(out=tmp_path / "report.html")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/fits").write_text("mine")
+    with pytest.raises(irtcmp.InputError, match="fits must be a folder"):
+        compare(out=tmp_path / "other")
     assert not toys.FITTED
 
     compare(out=tmp_path / "run")

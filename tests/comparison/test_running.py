@@ -63,7 +63,7 @@ def test_a_failed_or_refused_cell_loses_nothing_else(compare):
     assert result.failed
     assert result.winner == "bi"
     assert "Not compared, for want of a value of SIZE: one." in result.headline.caveats
-    assert "SIZE on noise-2 picks two." in result.headline.caveats
+    assert "On noise-2, SIZE picks two." in result.headline.caveats
 
 
 def test_the_headline_never_rests_on_an_unreliable_fit(compare):
@@ -91,9 +91,10 @@ def test_contenders_are_sampled_longer_for_the_headline_alone(compare, models):
     assert {cell.info["draws"] for cell in result.fit_results} == {300}
 
 
-def test_what_cannot_be_done_is_refused_before_fitting(compare, models):
+def test_what_cannot_be_done_is_refused_before_fitting(compare, models, tmp_path):
     with pytest.raises(irtcmp.InputError, match="GB of memory"):
-        compare(backends=[toys.Noise(needs_bytes=10**15)])
+        compare(backends=[toys.Noise(needs_bytes=10**15)], out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
     with pytest.raises(irtcmp.InputError, match="one on noise: it is refused"):
         compare(models=models[:1], backends=[toys.Noise(refuses="one")])
     with pytest.raises(irtcmp.InputError, match="jobs must be 1 or more"):
@@ -135,6 +136,15 @@ def test_a_reason_names_the_backend_as_the_tables_do(frame, models):
     request = {"models": models[:1], "backends": ["em", EM(method="map")], "indices": ["aic"]}
     reasons = [why for cell in plan_request(request, frame).cells for why in cell.columns.values()]
     assert reasons == [None, "needs a maximum of the likelihood, which em-2 does not give"]
+
+
+def test_a_note_names_its_backend_unless_all_have_it(frame, models):
+    backends = ["em", EM(method="map")]
+    result = irtcmp.compare(data=frame, models=models[:1], backends=backends, indices=["aic"])
+    shown = " ".join(repr(result).split())
+    assert "one on em-2: These are posterior modes" in shown
+    assert "needs a maximum" not in shown
+    assert f"{result.fits.loglik[0]:,.2f}" in shown
 
 
 class Stalling(EM):

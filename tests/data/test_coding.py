@@ -102,6 +102,13 @@ def test_other_columns_are_not_items(frame):
     assert "left out: age, Geschlecht, years, when, town" in " ".join(responses.notes)
 
 
+@pytest.mark.parametrize("name", ["RespID", "PatientId", "subject_id"])
+def test_an_id_is_known_by_its_name_but_a_word_that_ends_in_id_is_none(frame, name):
+    responses = read(frame.assign(**{name: range(80)}, timid=frame.A1[::-1].to_numpy()))
+    assert responses.ids[:2] == ("0", "1")
+    assert responses.items[-1] == "timid"
+
+
 def test_text_answers_need_an_order(frame):
     text = worded(frame)
     text["A1"] = text["A1"].str.upper().str.replace(" ", "\xa0 ") + " "

@@ -160,7 +160,7 @@ def test_long_format(gappy, saved):
 
 
 def test_a_table_past_the_limit_is_refused(frame, saved, monkeypatch):
-    monkeypatch.setattr(table, "MAX_CELLS", 100)
+    monkeypatch.setattr(table, "MAX_RESPONSES", 100)
     for source in (frame, saved(frame.to_csv())):
         with pytest.raises(InputError, match="the limits are 100 cells"):
             read(source)

@@ -88,6 +88,7 @@ def test_chains_that_have_not_converged_come_with_advice(by_gibbs, report):
 def test_the_methods_say_what_was_done_and_cite_only_that(by_em, by_gibbs, report):
     maximum, sampled = report(by_em), report(by_gibbs)
     assert "more than 2 on the deviance scale" in maximum.text
+    assert "Fujimoto" not in maximum.text and "Following Fujimoto and Falk" in sampled.text
     assert "Schwarz, G. (1978)" in maximum.text and "Vehtari" not in maximum.text
     assert "2 chains of 100 kept draws after 60 warm-up" in sampled.text
     assert "more than 1.96 standard errors" in sampled.text

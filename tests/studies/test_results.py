@@ -161,3 +161,11 @@ def test_calibration_keeps_the_gaps_and_bootstraps_the_likelihood_ratio(spec, tm
     (test,) = study.bootstrap.itertuples()  # A regular test, so the chi-square should hold.
     assert test.mean_statistic == pytest.approx(test.df, abs=3 * np.sqrt(2 * test.df / 25))
     assert test.bootstrap_p == pytest.approx(test.chi_square_p, abs=0.3)
+
+
+def test_a_study_too_large_for_memory_is_refused_before_it_starts(spec, tmp_path):
+    content = spec(backends=[{"kind": "gibbs", "draws": 10**6}], indices=["waic"])
+    content["conditions"]["n_persons"] = [150, 5_000_000]
+    with pytest.raises(irtcmp.InputError, match=r"two on gibbs needs about 160,0\d\d"):
+        irtcmp.study(content, tmp_path / "out")
+    assert not (tmp_path / "out").exists()

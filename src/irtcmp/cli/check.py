@@ -24,7 +24,9 @@ def check(spec: Path, /, *, backend: Backends = None, plugin: Plugins = None) ->
     if isinstance(content, dict) and "conditions" in content:
         if backend:
             raise InputError(f"{spec} is a study, whose backends --backend cannot replace")
-        show(design_lines(load_design(spec, plugin or ())))
+        design = load_design(spec, plugin or ())
+        design.fits_at_once(design.cells)
+        show(design_lines(design))
     else:
         plan = plan_request(spec, plugins=plugin or (), backends=backend)
         plan.fits_at_once()

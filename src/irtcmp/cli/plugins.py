@@ -8,7 +8,7 @@ from irtcmp.cli.options import Plugins
 def plugins(*, plugin: Plugins = None) -> None:
     """List the installed families, structures, backends, indices and rules, with their options."""
     from irtcmp.registry import HOOKS, load_registry
-    from irtcmp.report.terminal.text import heading, paragraph, show
+    from irtcmp.report.terminal.text import bullets, heading, paragraph, show
 
     registry, lines = load_registry(plugin or ()), []
     indent = max(len(kind) for classes in registry.classes.values() for kind in classes) + 2
@@ -23,7 +23,4 @@ def plugins(*, plugin: Plugins = None) -> None:
             lines += (
                 paragraph(f"options: {', '.join(options)}", "dim", " " * indent) if options else []
             )
-    if registry.broken:
-        lines += heading("Could not be loaded")
-        lines += [line for reason in registry.broken for line in paragraph(reason, "yellow", "- ")]
-    show(lines[1:])
+    show(lines[1:] + bullets("Could not be loaded", registry.broken, "yellow"))

@@ -3,7 +3,6 @@
 import os
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from irtcmp.cli.options import Plugins
@@ -39,7 +38,7 @@ def score(
         out: A new file for the scores, instead of standard output.
     """
     from irtcmp.api import load
-    from irtcmp.data import write_csv
+    from irtcmp.data.export import csv_text, write_csv
     from irtcmp.plugin import Fit
     from irtcmp.spec import load_spec
 
@@ -58,10 +57,8 @@ def score(
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table, out)
-        return
-    with TemporaryDirectory() as scratch:
-        write_csv(table, path := Path(scratch, "scores.csv"))
-        print(printable(path.read_text(encoding="utf-8")), end="")
+    else:
+        print(printable(csv_text(table)), end="")
 
 
 def _read(data: Path, options: "DataOptions", fit: "Fit") -> "Responses":

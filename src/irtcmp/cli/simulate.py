@@ -33,7 +33,7 @@ def simulate(
         force: Overwrite files that exist.
     """
     from irtcmp import study_api
-    from irtcmp.data import write_csv
+    from irtcmp.data.export import csv_text, write_csv
 
     given = {"responses": out, "traits": traits, "parameters": parameters}
     paths = {table: path for table, path in given.items() if path}
@@ -51,6 +51,6 @@ def simulate(
         path.parent.mkdir(parents=True, exist_ok=True)
         write_csv(getattr(data, table), path)
     if out is None:
-        data.responses.to_csv(sys.stdout, index=False)
+        print(csv_text(data.responses), end="")
     condition = ", ".join(f"{name}={level}" for name, level in data.levels.items())
     print(printable(f"Replication {replication} of {condition}"), file=sys.stderr)

@@ -34,7 +34,8 @@ def study(
         quiet: Show no progress.
     """
     from irtcmp import study_api
-    from irtcmp.report.terminal.studies import folder_lines, study_lines
+    from irtcmp.report.terminal.results import saved_lines
+    from irtcmp.report.terminal.studies import study_lines
     from irtcmp.report.terminal.text import show
 
     out = out or spec.with_name(f"{spec.stem}-results")
@@ -51,5 +52,5 @@ def study(
         report=not no_report,
         progress=not quiet,
     )
-    show(study_lines(result) + folder_lines(out))
+    show(study_lines(result) + saved_lines(out))
     return FAILED if result.failed else 0

@@ -15,9 +15,11 @@ from typing import Self
 import numpy as np
 
 from irtcmp.comparison import document
+from irtcmp.comparison.blas import ONE_BLAS_THREAD
 from irtcmp.comparison.crew import Crew, Watcher
+from irtcmp.comparison.failure import failure
 from irtcmp.comparison.folder import Folder, Writer, safe_name
-from irtcmp.comparison.job import ONE_BLAS_THREAD, Job, failure
+from irtcmp.comparison.job import Job
 from irtcmp.comparison.records import FitResult
 from irtcmp.comparison.result import Comparison
 from irtcmp.comparison.store import Store, with_traits
@@ -42,8 +44,7 @@ class RunDirectory(Store):
     @contextmanager
     def held(self, watcher: Watcher) -> Iterator[Self]:
         """Waits while another run has the folder."""
-        waiting = partial(watcher.show, f"Waiting for another run in {self.folder.path}", 0, 0, {})
-        with self.folder.held(_OUTPUTS, waiting):
+        with self.folder.held(_OUTPUTS, ["fits", "cache"], watcher):
             yield self
 
     def has_fit(self, job: Job) -> bool:

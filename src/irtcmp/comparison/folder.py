@@ -16,6 +16,7 @@ from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
+from irtcmp.comparison.crew import Watcher
 from irtcmp.errors import InputError
 
 Writer: TypeAlias = Callable[[Path], object]
@@ -31,15 +32,20 @@ class Folder:
         self._drafts = self.path / ".irtcmp" / "drafts"
 
     @contextmanager
-    def held(self, outputs: Iterable[str], waiting: Callable[[], None]) -> Iterator[None]:
-        """Lock the folder, to write `outputs`. Call `waiting` while another run has it."""
-        for name in outputs:
+    def held(
+        self, files: Iterable[str], subfolders: Iterable[str], watcher: Watcher
+    ) -> Iterator[None]:
+        """Lock the folder, to write these. Waits while another run has it."""
+        for name in files:
             self._refuse_foreign(name)
+        for path in (self.path / name for name in subfolders):
+            if os.path.lexists(path) and not path.is_dir():
+                raise InputError(f"{path} must be a folder; move it, or choose another --out")
         lock = FileLock(self.path / ".irtcmp" / "lock")
         try:
             self._receipts.mkdir(parents=True, exist_ok=True)
             while not _acquired(lock):
-                waiting()
+                watcher.show(f"Waiting for another run in {self.path}", 0, 0, {})
             shutil.rmtree(self._drafts, ignore_errors=True)  # What a killed run left behind.
             self._drafts.mkdir(exist_ok=True)
         except OSError as error:

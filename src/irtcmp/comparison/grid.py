@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from irtcmp.comparison.job import Job, failure
+from irtcmp.comparison.failure import failure
+from irtcmp.comparison.job import Job
 from irtcmp.comparison.plan import Cell, Plan
 from irtcmp.comparison.records import Column, Decision, FitResult, IndexResult, TestResult
 from irtcmp.comparison.verdicts import decide

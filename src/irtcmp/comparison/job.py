@@ -4,19 +4,15 @@ import hashlib
 import json
 import threading
 import time
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from importlib import import_module
-from pathlib import Path
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from irtcmp.errors import InputError
+from irtcmp.comparison.blas import ONE_BLAS_THREAD
+from irtcmp.comparison.failure import failure
 from irtcmp.fits.description import describe, model_options
 from irtcmp.fits.finish import finish
 from irtcmp.model.model import Floats
@@ -96,15 +92,6 @@ def perform(
     return Outcome(fit, tuple(failure(x) if isinstance(x, Exception) else x for x in values))
 
 
-def failure(error: Exception) -> str:
-    """An error as the reason for a failed cell."""
-    if isinstance(error, InputError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)[-1:]
-    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames)
-    return f"{type(error).__name__}: {error}{place}"
-
-
 def fit_job(job: Job, run: Run) -> Fit:
     """The job's fit alone. Errors are raised."""
     run = replace(run, seed=job.own_seed, start=job.start)
@@ -120,36 +107,3 @@ def fit_job(job: Job, run: Run) -> Fit:
 
 def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import_module("scipy.linalg")  # It has a BLAS of its own, which is found only once loaded.
-    return ThreadpoolController()
-
-
-class _BlasLimit:
-    """BLAS's own threads would escape `jobs`, and their number changes a sum's last digits.
-
-    The limit holds for the whole process, so it is lifted only when the last thread leaves.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._undo.enter_context(_thread_pools().limit(limits=1))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._undo.close()
-
-
-ONE_BLAS_THREAD = _BlasLimit()

@@ -43,7 +43,6 @@ class Cell:
         label: The backend's name in results.
         unsupported: Why it cannot be fitted, if it cannot.
         columns: Per index of this backend, why it cannot be computed, or None.
-        memory: Roughly the bytes that the fit needs.
     """
 
     model: Model
@@ -51,7 +50,6 @@ class Cell:
     label: str
     unsupported: str | None
     columns: Mapping[Column, str | None]
-    memory: int
 
     @property
     def name(self) -> str:
@@ -97,15 +95,19 @@ class Plan:
 
     def fits_at_once(self) -> int:
         """How many of the largest fits this machine's memory holds. Refuses if not even one."""
-        largest = max(self.cells, key=lambda cell: cell.memory)
-        free = _free_memory()
-        if largest.memory > free:
+        needs = {
+            cell: cell.backend.memory(cell.model, self.responses)
+            for cell in self.cells
+            if not cell.unsupported
+        }
+        largest, free = max(needs, key=needs.__getitem__), _free_memory()
+        if needs[largest] > free:
             raise InputError(
-                f"{largest.name} needs about {largest.memory / 1e9:,.1f} GB of memory, and "
+                f"{largest.name} needs about {needs[largest] / 1e9:,.1f} GB of memory, and "
                 f"{free / 1e9:,.1f} GB are free; ask for fewer draws or chains, use fewer persons "
                 "or factors, or fit it by em"
             )
-        return free // max(largest.memory, 1)
+        return free // max(needs[largest], 1)
 
 
 def make_plan(
@@ -138,8 +140,7 @@ def make_plan(
                 for column, index in columns.items()
                 if column.backend == label
             }
-            memory = 0 if refusal else backend.memory(model, responses)
-            cells.append(Cell(model, backend, label, refusal, obstacles, memory))
+            cells.append(Cell(model, backend, label, refusal, obstacles))
     if all(cell.unsupported for cell in cells):
         reasons = "".join(f"\n  {cell.name}: {cell.unsupported}" for cell in cells)
         raise InputError(f"no model can be fitted{reasons}")

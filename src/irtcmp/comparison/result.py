@@ -18,7 +18,8 @@ from irtcmp.comparison.records import (
     IndexResult,
     TestResult,
 )
-from irtcmp.errors import InputError, nearest
+from irtcmp.data.problems import hint
+from irtcmp.errors import InputError
 from irtcmp.plugin import Fit
 
 if TYPE_CHECKING:
@@ -88,10 +89,7 @@ class Comparison:
             raise InputError(f"no model won, so name one of {', '.join(self.models)}")
         for role, name, known in ("model", model, self.models), ("backend", backend, self.backends):
             if name is not None and name not in known:
-                raise InputError(
-                    f"there is no {role} {name!r}{nearest(name, known)}; "
-                    f"there are {', '.join(known)}"
-                )
+                raise InputError(f"there is no {role} {name!r}{hint(name, known)}")
         leading = self.headline.column.backend if self.headline.column else None
         cells = [c for c in self.fit_results if c.model == model and backend in (None, c.backend)]
         cell = min(cells, key=lambda c: (c.method is None, c.backend != leading))

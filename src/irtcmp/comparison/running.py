@@ -8,10 +8,12 @@ from functools import partial
 from itertools import combinations, product
 from typing import Any
 
+from irtcmp.comparison.blas import ONE_BLAS_THREAD
 from irtcmp.comparison.conclusion import conclude
 from irtcmp.comparison.crew import Crew, Watcher, thread_count
+from irtcmp.comparison.failure import failure
 from irtcmp.comparison.grid import Entry, Grid
-from irtcmp.comparison.job import ONE_BLAS_THREAD, Job, Outcome, failure, fit_job, perform, prepare
+from irtcmp.comparison.job import Job, Outcome, fit_job, perform, prepare
 from irtcmp.comparison.plan import Cell, Plan
 from irtcmp.comparison.records import Column, TestResult
 from irtcmp.comparison.result import Comparison
@@ -218,7 +220,7 @@ class _Runner:
         future = self.executor.submit(perform, job, fit)
         try:
             while not wait([future], timeout=0.25).done:
-                run.progress("on a worker", None)
+                run.progress("waiting for a worker", None)
             outcome = future.result()
         except Exception as error:
             return (

@@ -39,7 +39,7 @@ def decide(
                 f"At face value, {at_face_value.reason}"
             )
             return Decision(column, None, reason, at_face_value.winner, settled=False)
-        verdict = replace(verdict, reason=f"Among the reliable fits, {verdict.reason}")
+        verdict = replace(verdict, reason=f"among the reliable fits, {verdict.reason}")
     settled = bool(tests) or not isinstance(index, PairTest)
     return Decision(
         column, verdict.winner, verdict.reason, at_face_value.winner, settled, verdict.needs_draws
@@ -117,7 +117,7 @@ def _dissent(
     several_backends: bool,
 ) -> Iterator[str]:
     """Which of the other verdicts agree, and which do not."""
-    camps: defaultdict[tuple[bool, str, str], list[str]] = defaultdict(list)
+    camps: defaultdict[tuple[bool, str, str], list[Column]] = defaultdict(list)
     for decision in decisions:
         column = decision.column
         pick = decision.winner if decision.settled else decision.at_face_value
@@ -131,12 +131,12 @@ def _dissent(
             view = True, "pick", f" {pick}, but a verdict never rests on that"
         else:
             view = True, "pick", f" {pick or 'no one model'}"
-        camps[view].append(
-            f"{column.label} on {column.backend}" if several_backends else column.label
-        )
-    for (_, verb, rest), names in sorted(camps.items()):
-        subject = listed(names)
-        yield f"{subject[0].upper()}{subject[1:]} {verb}{'s' * (len(names) == 1)}{rest}."
+        camps[view].append(column)
+    for (_, verb, rest), columns in sorted(camps.items()):
+        for backend in dict.fromkeys(column.backend for column in columns):
+            names = [column.label for column in columns if column.backend == backend]
+            subject = f"On {backend}, " * several_backends + listed(names)
+            yield f"{subject[0].upper()}{subject[1:]} {verb}{'s' * (len(names) == 1)}{rest}."
 
 
 def _unreliable(names: Sequence[str]) -> str:

@@ -42,7 +42,7 @@ def dask_workers(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise InputError("a scheduler needs Dask: pip install 'irtcmp[dask]'") from None
+        raise InputError("a scheduler needs Dask: pip install distributed") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

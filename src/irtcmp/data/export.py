@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
-    """Write the columns, without the index, as UTF-8. The file appears whole or not at all.
+def csv_text(frame: "pd.DataFrame") -> str:
+    """The columns, without the index.
 
     Text that a spreadsheet would run as a formula, such as =1+1, gets an apostrophe in front.
     """
@@ -21,9 +21,14 @@ def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
             guarded.isetitem(j, frame.iloc[:, j].astype(object).map(guard, na_action="ignore"))
+    return str(guarded.to_csv(index=False, lineterminator="\n"))
+
+
+def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Write `csv_text` as UTF-8. The file appears whole or not at all."""
     partial = Path(path).with_name(f".{uuid4().hex}.tmp")
     try:
-        guarded.to_csv(partial, index=False, encoding="utf-8")
+        partial.write_bytes(csv_text(frame).encode())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from irtcmp.data.problems import Keys, Problem, listing
+from irtcmp.data.problems import Keys, Problem, hint
 from irtcmp.data.text import tidy
-from irtcmp.errors import InputError, nearest
+from irtcmp.errors import InputError
 
 _ID = r"((person|subject|respondent|response|participant|student|case|user|record|p|s)_?)?id"
 _ID_NAME = re.compile(rf"{_ID}|.*_id|person|subject|respondent|participant|case|rownames")
@@ -21,7 +21,8 @@ _BACKGROUND = re.compile(
 
 
 def is_id(name: str) -> bool:
-    return _ID_NAME.fullmatch(_snake(name)) is not None
+    """By a usual name, or by an ending as in RespID."""
+    return bool(_ID_NAME.fullmatch(_snake(name)) or re.search(r"[a-z]I[Dd]$", name))
 
 
 def is_background(name: str) -> bool:
@@ -86,8 +87,7 @@ class NameFinder:
 
     def _known(self, name: str) -> str:
         if name not in self._position:
-            hint = nearest(name, self.names) or f"; there are {listing(self.names)}"
-            raise InputError(f"there is no {name!r} in {self.where}{hint}")
+            raise InputError(f"there is no {name!r} in {self.where}{hint(name, self.names)}")
         return name
 
     def _range(self, first: str, last: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from irtcmp.errors import InputError
+from irtcmp.errors import InputError, nearest
 
 Keys: TypeAlias = tuple[str | int, ...]
 """The way to a value in a document, such as ("models", 0, "family")."""
@@ -42,3 +42,9 @@ def listing(names: Sequence[str], most: int = 12) -> str:
     """The names with commas between them, cut short if there are many."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def hint(name: str, valid: Iterable[str]) -> str:
+    """What follows "there is no NAME": the nearest valid name, or failing that a list of them."""
+    names = list(valid)
+    return nearest(name, names) or f"; there are {listing(names, 20) or 'none'}"

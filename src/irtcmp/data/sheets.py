@@ -14,10 +14,10 @@ from typing import TypeAlias
 import numpy as np
 
 from irtcmp.data.options import DataOptions
-from irtcmp.data.problems import Problem, Problems, listing
+from irtcmp.data.problems import Problem, Problems, hint, listing
 from irtcmp.data.table import Column, Table, check_size
 from irtcmp.data.text import BLANKS, NUMBER, cell_text, fold, tidy
-from irtcmp.errors import InputError, nearest
+from irtcmp.errors import InputError
 
 Row: TypeAlias = tuple[int, list[str]]  # Its number in the file, and its cells.
 
@@ -80,8 +80,8 @@ def read_workbook(path: Path, options: DataOptions) -> Table:
         read = lru_cache(1)(partial(book.get_sheet_by_name, load_merged_cells=False))
         name = options.sheet or next((n for n in visible if read(n).width > 1), names[0])
         if name not in names:
-            hint = nearest(name, names) or f"; there are {listing(names)}"
-            raise Problems([Problem(f"{path.name} has no sheet {name!r}{hint}", ("sheet",))])
+            message = f"{path.name} has no sheet {name!r}{hint(name, names)}"
+            raise Problems([Problem(message, ("sheet",))])
         sheet = read(name)
     source = f"{path.name}, sheet {name!r}" if len(names) > 1 else path.name
     check_size(source, sheet.total_height, sheet.total_width)

@@ -12,7 +12,7 @@ from irtcmp.data.problems import Problem, Problems
 from irtcmp.data.text import tidy
 from irtcmp.errors import InputError
 
-MAX_CELLS = 50_000_000
+MAX_RESPONSES = 50_000_000
 MAX_COLUMNS = 20_000
 
 
@@ -88,11 +88,11 @@ class Table:
 
 
 def check_size(source: str, n_rows: int, n_columns: int) -> None:
-    if n_rows * n_columns > MAX_CELLS or n_columns > MAX_COLUMNS:
+    if n_rows * n_columns > MAX_RESPONSES or n_columns > MAX_COLUMNS:
         raise InputError(
             f"{source} has {n_rows:,} rows and {n_columns:,} columns; the limits are "
-            f"{MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns. Keep only the items, or a sample "
-            "of the persons"
+            f"{MAX_RESPONSES:,} cells and {MAX_COLUMNS:,} columns. Keep only the items, or a "
+            "sample of the persons"
         )
 
 

@@ -25,8 +25,10 @@ class Registry:
     def lookup(self, role: str, kind: str) -> type[Plugin]:
         known = self.classes[role]
         if kind not in known:
+            close = nearest(kind, known)
             raise InputError(
-                f"there is no {role} {kind!r}{nearest(kind, known)}; there are {', '.join(known)}"
+                f"there is no {role} {kind!r}{close}; there are {', '.join(known)}"
+                + ". If it is in a file, name that with --plugin or `plugins`" * (not close)
                 + "".join(f". Note that {reason}" for reason in self.broken)
             )
         return known[kind]

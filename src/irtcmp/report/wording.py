@@ -8,14 +8,11 @@ METHODS = {"posterior": "posterior draws", "ml": "maximum likelihood", "map": "p
 DIRECTIONS = {"log": "higher is better", "deviance": "lower is better"}
 
 
-def plain_number(value: float | None, digits: int = 1) -> str:
-    """Blank if there is none."""
-    return "" if value is None or math.isnan(value) else f"{value:z,.{digits}f}"
-
-
 def number(value: float | None, digits: int = 1) -> str:
-    """For a page, with a true minus sign."""
-    return plain_number(value, digits).replace("-", "\N{MINUS SIGN}")
+    """With a true minus sign; blank if there is none."""
+    if value is None or math.isnan(value):
+        return ""
+    return f"{value:z,.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def p_value(p: float | None) -> str:

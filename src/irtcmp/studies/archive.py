@@ -8,6 +8,8 @@ from irtcmp.comparison import Folder
 from irtcmp.studies.cells import Cell
 from irtcmp.studies.replication import Record
 
+RECORDS = "records"
+
 
 class Archive:
     """An edited design has other keys. It leaves the old records be, and never reads them."""
@@ -21,11 +23,11 @@ class Archive:
 
     def records(self, cell: Cell, up_to: int) -> Iterator[tuple[int, Record]]:
         """In the order of their numbers. A damaged one counts as not done."""
-        stems = (Path(name).stem for name in self.folder.written(f"records/{cell.key}"))
+        stems = (Path(name).stem for name in self.folder.written(f"{RECORDS}/{cell.key}"))
         for replication in sorted(int(stem) for stem in stems):
             if replication <= up_to and self.folder.intact(name := _name(cell, replication)):
                 yield replication, json.loads((self.folder.path / name).read_bytes())
 
 
 def _name(cell: Cell, replication: int) -> str:
-    return f"records/{cell.key}/{replication}.json"
+    return f"{RECORDS}/{cell.key}/{replication}.json"

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from irtcmp.comparison import Comparison, TestResult
-from irtcmp.errors import InputError, nearest
+from irtcmp.data.problems import hint
+from irtcmp.errors import InputError
 from irtcmp.indices.lrt import LikelihoodRatio
 from irtcmp.registry import Registry
 from irtcmp.studies.cells import Analysis, Design, make_cell, pilot_plan
@@ -30,10 +31,9 @@ def calibration_design(
     settings = comparison.settings
     for name in backends:
         if name not in comparison.backends:
-            hint = (
-                nearest(name, comparison.backends) or f"; it has {', '.join(comparison.backends)}"
+            raise InputError(
+                f"the comparison has no backend {name!r}{hint(name, comparison.backends)}"
             )
-            raise InputError(f"the comparison has no backend {name!r}{hint}")
     labels = [label for label in comparison.backends if label in backends or not backends]
     fitted = [cell for cell in comparison.fit_results if cell.method and cell.backend in labels]
     fits = []

@@ -121,6 +121,16 @@ class Design:
         names = [n for n in first if any(cell.levels[n] != first[n] for cell in self.cells)]
         return names or ["truth"]
 
+    def fits_at_once(self, cells: Sequence[Cell]) -> int:
+        """How many of these cells' largest fits the memory holds. Refuses if not even one."""
+        sizes = {(len(cell.source.model.items), cell.levels["n_persons"]) for cell in cells}
+        return min(
+            _resized(pilot, n_persons).fits_at_once()
+            for pilot in self.pilots
+            for n_items, n_persons in sizes
+            if n_items == len(pilot.responses.items)
+        )
+
     def only(self, wanted: Mapping[str, Any]) -> list[Cell]:
         """The cells that have, for each variable named, its level or one of its list of levels."""
         cells = list(self.cells)
@@ -132,6 +142,13 @@ class Design:
             chosen = list(_matching(name, levels, there))
             cells = [cell for cell in cells if cell.levels[name] in chosen]
         return cells
+
+
+def _resized(pilot: Plan, n_persons: int) -> Plan:
+    """With its first person repeated, which takes no memory."""
+    first = pilot.responses.codes[0]
+    codes = np.broadcast_to(first, (n_persons, len(first)))
+    return replace(pilot, responses=replace(pilot.responses, codes=codes))
 
 
 def _matching(name: str, wanted: Any, there: Sequence[Any]) -> Iterator[Any]:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from irtcmp.comparison import Plan
 from irtcmp.data.problems import Keys, Problem, Problems
+from irtcmp.data.table import MAX_RESPONSES
 from irtcmp.errors import InputError, nearest
 from irtcmp.model.build import assemble_model
 from irtcmp.model.model import Model
@@ -26,7 +27,6 @@ from irtcmp.studies.spec import Conditions, StudySpec, TruthSpec
 from irtcmp.studies.tables import COLUMN_NAMES
 
 MAX_CELLS = 5000
-MAX_RESPONSES = 100_000_000  # In one data set.
 
 _VARIABLE = re.compile(r"\$([^\W\d]\w*)")
 

@@ -6,15 +6,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from irtcmp.comparison import Folder, Watcher
+from irtcmp.comparison import Folder, Watcher, thread_count
+from irtcmp.comparison.failure import failure
 from irtcmp.comparison.folder import Writer
-from irtcmp.comparison.job import failure
 from irtcmp.data.export import guard
-from irtcmp.studies.archive import Archive
+from irtcmp.studies.archive import RECORDS, Archive
 from irtcmp.studies.cells import Design
 from irtcmp.studies.result import Study, summarise
 from irtcmp.studies.running import Backlog, work_off
@@ -45,6 +44,8 @@ class StudyDirectory:
     ) -> Study:
         """Do what is lacking of the cells that `only` picks. The tables cover all that is done."""
         cells, due = self.design.only(only), time.monotonic() + _REFRESH
+        if fit and not scheduler:
+            jobs = min(thread_count(jobs), self.design.fits_at_once(cells))
 
         def refresh() -> None:
             nonlocal due
@@ -52,8 +53,7 @@ class StudyDirectory:
                 self._publish()
                 due = began + max(_REFRESH, (time.monotonic() - began) / _REFRESH_SHARE)
 
-        stage = f"Waiting for another run in {self.folder.path}"
-        with self.folder.held(_OUTPUTS, partial(self.watcher.show, stage, 0, 0, {})):
+        with self.folder.held(_OUTPUTS, [RECORDS], self.watcher):
             if fit:
                 archive = Archive(self.folder)
                 backlog = Backlog(cells, self.design.replications, archive, self.watcher)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from irtcmp.comparison import Column, Decision
-from irtcmp.comparison.job import failure
+from irtcmp.comparison.failure import failure
 from irtcmp.comparison.verdicts import decide, leading
 from irtcmp.model.model import Floats
 from irtcmp.plugin import Candidate, Index, IndexValue, Rule, Test

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from irtcmp.comparison.job import failure
+from irtcmp.comparison.failure import failure
 from irtcmp.fits.uncertainty import Z95
 from irtcmp.model.model import FIXED, Floats
 from irtcmp.plugin import Fit

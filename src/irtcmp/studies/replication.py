@@ -23,7 +23,7 @@ from irtcmp.comparison import (
     fill_grid,
     make_plan,
 )
-from irtcmp.comparison.job import failure
+from irtcmp.comparison.failure import failure
 from irtcmp.errors import InputError
 from irtcmp.fits.storage import plain
 from irtcmp.plugin import Candidate, Index, difference

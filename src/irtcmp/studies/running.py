@@ -10,7 +10,7 @@ from itertools import islice
 
 from irtcmp.comparison import Plan, Watcher, thread_count
 from irtcmp.comparison.crew import Activity, Crew
-from irtcmp.comparison.job import failure
+from irtcmp.comparison.failure import failure
 from irtcmp.comparison.workers import Workers, dask_workers, local_workers
 from irtcmp.plugin import Run
 from irtcmp.studies.archive import Archive

@@ -4,8 +4,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt
 
+from irtcmp.data.answers import MAX_CATEGORIES
+from irtcmp.data.reading import MAX_ITEMS
 from irtcmp.spec import Backends, Document, Indices, Models, ModelSpec, RuleField, Section
 from irtcmp.spec.fields import OneOrMore
+from irtcmp.spec.models import MAX_MODELS
 from irtcmp.studies.recipes import Recipe
 
 MAX_REPLICATIONS = 1_000_000
@@ -35,9 +38,9 @@ class Conditions(Section):
     __pydantic_extra__: dict[str, Annotated[Any, BeforeValidator(_labelled)]] = Field(init=False)
 
     n_persons: Annotated[list[Annotated[int, Field(ge=2)]], *_Levels]
-    n_items: Annotated[list[Annotated[int, Field(ge=2, le=5000)]], *_Levels]
+    n_items: Annotated[list[Annotated[int, Field(ge=2, le=MAX_ITEMS)]], *_Levels]
     """The items are named i1, i2 and so on."""
-    n_categories: Annotated[list[Annotated[int, Field(ge=2, le=100)]], *_Levels]
+    n_categories: Annotated[list[Annotated[int, Field(ge=2, le=MAX_CATEGORIES)]], *_Levels]
     missing: Annotated[list[Annotated[float, Field(ge=0, lt=1)]], *_Levels] = Field([0.0])
     """The chance that a response is left out, completely at random."""
 
@@ -60,7 +63,7 @@ class StudySpec(Document):
     """
 
     conditions: Conditions
-    truths: Annotated[list[TruthSpec], Field(max_length=500), OneOrMore] = Field([])
+    truths: Annotated[list[TruthSpec], Field(max_length=MAX_MODELS), OneOrMore] = Field([])
     """By default, each of the `models`."""
     parameters: dict[str, Recipe] = Field(default_factory=dict)
     """The true values, or how to draw them, for all truths that have such a parameter."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from irtcmp.comparison.job import failure
+from irtcmp.comparison.failure import failure
 from irtcmp.errors import InputError
 from irtcmp.report.drawing import Chart
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from irtcmp.comparison.job import failure
+from irtcmp.comparison.failure import failure
 from irtcmp.errors import printable
 from irtcmp.report.drawing import Chart
 from irtcmp.report.drawing.svg import panel_svg, swatch_svg

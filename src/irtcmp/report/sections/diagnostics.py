@@ -1,14 +1,14 @@
 """What might be wrong, what to do about it, and the evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from irtcmp.comparison import Comparison, FitResult, IndexResult
+from irtcmp.comparison import Comparison, FitResult
 from irtcmp.fits.convergence import Convergence
-from irtcmp.plugin.rule import listed
 from irtcmp.report.charts import sampling
 from irtcmp.report.page import Block, Bullets, Callout, Cell, Fold, Paragraph, Table, attempt
 from irtcmp.report.page.blocks import Tone
+from irtcmp.report.remarks import cell_name, cells_of_fits, index_notes, merged
 from irtcmp.report.wording import column_name, number, on_backend
 
 _TONES: dict[str, Tone] = {"unreliable": "doubt", "failed": "bad", "unsupported": "quiet"}
@@ -52,13 +52,13 @@ def cautions(comparison: Comparison) -> list[Callout]:
             kind = "posterior" if fit.method == "posterior" else "maximum"
             subject = on_backend(comparison, fit.model, fit.backend)
             found[kind if fit.method else fit.status].append((subject, fit.reason))
-    for cell in _of_fitted(comparison):
+    for cell in cells_of_fits(comparison):
         if cell.status == "failed":
-            found["index"].append((_subject(comparison, cell), cell.reason or ""))
+            found["index"].append((cell_name(comparison, cell), cell.reason or ""))
         elif cell.result and cell.result.problem:
             kind = "conditional" if cell.column.focus == "conditional" else "pareto"
             kind = "index" if cell.result.pareto_k is None else kind
-            found[kind].append((_subject(comparison, cell), cell.result.problem))
+            found[kind].append((cell_name(comparison, cell), cell.result.problem))
     for decision in comparison.decisions:
         if decision.needs_draws:
             name = column_name(comparison, decision.column)
@@ -68,7 +68,7 @@ def cautions(comparison: Comparison) -> list[Callout]:
     return [
         Callout(
             _TITLES[kind],
-            [Bullets(_grouped(remarks)), Paragraph(f"What to do: {_REMEDIES[kind]}")],
+            [Bullets(merged(remarks)), Paragraph(f"What to do: {_REMEDIES[kind]}")],
             "bad" if kind == "failed" else "doubt",
         )
         for kind, remarks in found.items()
@@ -90,7 +90,7 @@ def diagnostics(comparison: Comparison) -> Iterator[Block]:
         if cell.method == "posterior"
     ]
     yield _fits(comparison.fit_results, measures)
-    yield Bullets(_grouped(_notes(comparison)), "quiet")
+    yield Bullets(merged(index_notes(comparison)), "quiet")
     if comparison.agreements:
         yield _agreement(comparison)
     yield from folds
@@ -144,29 +144,3 @@ def _agreement(comparison: Comparison) -> Table:
         "four Monte Carlo errors. A maximum and a posterior mean differ by the pull of the priors."
     )
     return Table("Agreement of the backends' estimates", columns, note, left=3)
-
-
-def _notes(comparison: Comparison) -> Iterator[tuple[str, str]]:
-    """Why a value is absent, or where it came from."""
-    for cell in _of_fitted(comparison):
-        if cell.status == "unsupported" and cell.reason:
-            used = cell.column in comparison.columns
-            yield _subject(comparison, cell) if used else cell.column.label, cell.reason
-        if cell.note:
-            yield _subject(comparison, cell), cell.note
-
-
-def _of_fitted(comparison: Comparison) -> list[IndexResult]:
-    fitted = {(fit.model, fit.backend) for fit in comparison.fit_results if fit.method}
-    return [c for c in comparison.index_results if (c.model, c.column.backend) in fitted]
-
-
-def _subject(comparison: Comparison, cell: IndexResult) -> str:
-    return on_backend(comparison, f"{cell.column.label} of {cell.model}", cell.column.backend)
-
-
-def _grouped(remarks: Iterable[tuple[str, str]]) -> list[str]:
-    subjects: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for subject, remark in remarks:
-        subjects[remark][subject] = None
-    return [f"{listed(list(who))}: {remark}".removeprefix(": ") for remark, who in subjects.items()]

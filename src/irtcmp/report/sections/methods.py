@@ -21,6 +21,7 @@ _ESTIMATORS = {
     ("em", "ml"): "marginal maximum likelihood (Bock & Aitkin, 1981)",
     ("em", "map"): "the mode of the marginal posterior",
 }
+_PUBLISHED_MARGINS = {"1.96 standard errors of the difference", "10 on the deviance scale"}
 
 
 def methods(comparison: Comparison) -> Iterator[Block]:
@@ -76,7 +77,7 @@ def _estimator(options: Mapping[str, Any], fits: Sequence[FitResult]) -> str:
     chains, draws = (_span([fit.info[key] for fit in fits]) for key in ("chains", "draws"))
     phrase += f", with {chains} chain{'s' * (chains != '1')} of {draws} kept draws"
     if (thin := _span([fit.info.get("thin", 1) for fit in fits])) != "1":
-        phrase += f" (thinned by {thin})"
+        phrase += f" (one in every {thin})"
     return phrase + (
         f" after {options['warmup']} warm-up iterations" if "warmup" in options else ""
     )
@@ -100,9 +101,10 @@ def _rule(options: Mapping[str, Any], lead: Column) -> str:
         size = own if options["threshold"] is None else options["threshold"]
         margin = f"{size:g} on the deviance scale"
     guarded = bool(lead.focus and options["monte_carlo"])
+    opening = "Following Fujimoto and Falk (2024), the" if margin in _PUBLISHED_MARGINS else "The"
     return (
-        "Following Fujimoto and Falk (2024), the model with fewer parameters was preferred unless "
-        f"the other led by more than {margin}."
+        f"{opening} model with fewer parameters was preferred unless the other led by more than "
+        f"{margin}."
     ) + " A lead also had to exceed twice its Monte Carlo error." * guarded
 
 

@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from irtcmp.comparison import Plan
-from irtcmp.report.terminal.results import grouped
-from irtcmp.report.terminal.text import Lines, heading, table
+from irtcmp.report.remarks import merged
+from irtcmp.report.terminal.text import Lines, bullets, heading, table
 
 
 def plan_lines(plan: Plan) -> Lines:
@@ -39,9 +39,7 @@ def plan_lines(plan: Plan) -> Lines:
         lines += heading(f"Plan for {backend}")
         lines += table([("model", [cell.model.name for cell in cells]), *grid])
     notes = [(model.name, note) for model in models for note in model.notes]
-    for title, remarks in ("Notes", notes), ("Not supported", obstacles):
-        lines += heading(title) + grouped(remarks) if remarks else []
-    return lines
+    return lines + bullets("Notes", merged(notes)) + bullets("Not supported", merged(obstacles))
 
 
 def _tick(obstacle: str | None) -> Text:

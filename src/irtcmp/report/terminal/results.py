@@ -1,8 +1,6 @@
 """A comparison in a terminal: the fits, the indices, what to watch for, and the verdict last."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.text import Text
@@ -10,14 +8,15 @@ from rich.text import Text
 from irtcmp.comparison import Column, Comparison, DataSummary, FitResult, IndexResult
 from irtcmp.comparison.directory import REPORT
 from irtcmp.plugin.rule import listed
-from irtcmp.report.terminal.text import Entry, Lines, heading, literal, paragraph, table
+from irtcmp.report.remarks import cell_name, cells_of_fits, fit_notes, index_notes, merged
+from irtcmp.report.terminal.text import Entry, Lines, bullets, heading, literal, paragraph, table
 from irtcmp.report.wording import (
     DIRECTIONS,
     METHODS,
     capitalised,
+    number,
     on_backend,
     p_value,
-    plain_number,
 )
 
 STATUS_STYLES = {"ok": "green", "unreliable": "yellow", "unsupported": "dim", "failed": "red"}
@@ -28,8 +27,7 @@ _FIT_MEASURES = {"df": "df", "p_value": "p", "rmsea": "RMSEA", "srmsr": "SRMSR",
 def data_lines(data: DataSummary) -> Lines:
     """The notes begin with the counts, if the data were read from a table."""
     counts, *notes = data.notes or [f"{data}."]
-    bullets = [line for note in notes for line in paragraph(note, bullet="- ")]
-    return [*heading("Data")[1:], *paragraph(counts), *bullets]
+    return heading("Data")[1:] + paragraph(counts) + bullets("", notes)
 
 
 def result_lines(comparison: Comparison) -> Lines:
@@ -56,15 +54,6 @@ def saved_lines(directory: Path) -> Lines:
     return [Text(), literal(where)]
 
 
-def grouped(remarks: Iterable[tuple[str, str]], style: str = "") -> Lines:
-    """A bullet per remark, after all those that it is about."""
-    subjects: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for subject, remark in remarks:
-        subjects[remark][subject] = None
-    texts = [f"{listed(list(names))}: {remark}" for remark, names in subjects.items()]
-    return [line for text in texts for line in paragraph(text.removeprefix(": "), style, "- ")]
-
-
 def _fits(backend: str, fits: Sequence[FitResult]) -> Lines:
     methods = dict.fromkeys(METHODS[fit.method] for fit in fits if fit.method)
     draws = [
@@ -75,9 +64,9 @@ def _fits(backend: str, fits: Sequence[FitResult]) -> Lines:
         ("model", [fit.model for fit in fits]),
         ("status", [Text(fit.status, STATUS_STYLES[fit.status]) for fit in fits]),
         ("parameters", [f"{fit.n_parameters:,}" for fit in fits]),
-        ("log-likelihood", [plain_number(fit.loglik, 2) for fit in fits]),
-        ("draws", [plain_number(n, 0) for n in draws]),
-        ("seconds", [plain_number(fit.seconds) if fit.method else "" for fit in fits]),
+        ("log-likelihood", [number(fit.loglik, 2) for fit in fits]),
+        ("draws", [number(n, 0) for n in draws]),
+        ("seconds", [number(fit.seconds) if fit.method else "" for fit in fits]),
     )
     return heading(f"Fits on {backend}", ", ".join(methods)) + table(columns, left=2)
 
@@ -90,11 +79,11 @@ def _differences(comparison: Comparison, column: Column) -> Lines:
         ("value ", _marked(comparison, cells)),
         (
             "difference",
-            [plain_number(cell.difference) if cell.difference else "best" for cell in cells],
+            [number(cell.difference) if cell.difference else "best" for cell in cells],
         ),
-        ("SE", [plain_number(cell.difference_se) if cell.difference else "" for cell in cells]),
-        ("effective\nparameters", [plain_number(c.result.n_effective) for c in cells if c.result]),
-        ("weight", [plain_number(cell.weight, 2) for cell in cells]),
+        ("SE", [number(cell.difference_se) if cell.difference else "" for cell in cells]),
+        ("effective\nparameters", [number(c.result.n_effective) for c in cells if c.result]),
+        ("weight", [number(cell.weight, 2) for cell in cells]),
     )
     return heading(capitalised(column.label), DIRECTIONS[column.scale]) + table(columns)
 
@@ -114,11 +103,11 @@ def _values(comparison: Comparison, columns: Sequence[Column], title: str) -> Li
 def _marked(comparison: Comparison, cells: Sequence[IndexResult]) -> list[Entry]:
     """A column's values with their Monte Carlo errors, and marks for the pick and for doubts."""
     winner = next((d.winner for d in comparison.decisions if d.column == cells[0].column), None)
-    errors = [f" ±{c.result.mcse:.1f}" if c.result and c.result.mcse else "" for c in cells]
+    errors = [f" ±{number(c.result.mcse)}" if c.result and c.result.mcse else "" for c in cells]
     marks = ["*" * (cell.model == winner) + "!" * (cell.status == "unreliable") for cell in cells]
     return [
         Text.assemble(
-            (plain_number(cell.result.value), "bold" if cell.model == winner else "")
+            (number(cell.result.value), "bold" if cell.model == winner else "")
             if cell.result
             else ("failed", "red")
             if cell.status == "failed"
@@ -136,8 +125,8 @@ def _tests(comparison: Comparison, column: Column) -> Lines:
         ("model", [test.first for test in tests]),
         ("against", [test.second for test in tests]),
         ("favours", [test.favours or "neither" for test in tests]),
-        ("statistic", [plain_number(test.statistic) for test in tests]),
-        ("df", [plain_number(test.df, 0) for test in tests]),
+        ("statistic", [number(test.statistic) for test in tests]),
+        ("df", [number(test.df, 0) for test in tests]),
         ("p ", [p_value(test.p_value) + ("~" if test.note else " ") for test in tests]),
     )
     aside = "~ approximate, or with a note in tests.csv" if any(t.note for t in tests) else ""
@@ -147,9 +136,9 @@ def _tests(comparison: Comparison, column: Column) -> Lines:
 def _absolute(comparison: Comparison, column: Column) -> Lines:
     cells = [cell for cell in comparison.cells(column) if cell.result]
     details = [cell.result.details for cell in cells if cell.result]
-    shown = {"df": lambda x: plain_number(x, 0), "p_value": p_value}
+    shown = {"df": lambda x: number(x, 0), "p_value": p_value}
     measures = [
-        (title, [shown.get(key, lambda x: plain_number(x, 3))(each.get(key)) for each in details])
+        (title, [shown.get(key, lambda x: number(x, 3))(each.get(key)) for each in details])
         for key, title in _FIT_MEASURES.items()
     ]
     names = "model", [cell.model for cell in cells]
@@ -163,37 +152,28 @@ def _agreement(comparison: Comparison) -> Lines:
     columns = _filled(
         ("model", [pair.model for pair in pairs]),
         ("backends", [f"{pair.first}, {pair.second}" for pair in pairs]),
-        ("largest\ngap", [plain_number(pair.largest_gap, 3) for pair in pairs]),
-        ("median\nin SDs", [plain_number(pair.median_gap_in_sd, 2) for pair in pairs]),
-        ("largest\nin SDs", [plain_number(pair.largest_gap_in_sd, 2) for pair in pairs]),
-        ("largest in\nMC errors", [plain_number(pair.largest_z) for pair in pairs]),
+        ("largest\ngap", [number(pair.largest_gap, 3) for pair in pairs]),
+        ("median\nin SDs", [number(pair.median_gap_in_sd, 2) for pair in pairs]),
+        ("largest\nin SDs", [number(pair.largest_gap_in_sd, 2) for pair in pairs]),
+        ("largest in\nMC errors", [number(pair.largest_z) for pair in pairs]),
     )
     return heading("Agreement of backends", "gaps between estimates") + table(columns, left=2)
 
 
 def _remarks(comparison: Comparison) -> Lines:
-    name = partial(on_backend, comparison)
     fits = comparison.fit_results
-    fitted = {(fit.model, fit.backend) for fit in fits if fit.method}
-    warnings = [(name(fit.model, fit.backend), fit.reason) for fit in fits if fit.reason]
-    notes = [(fit.model, note) for fit in fits for note in fit.notes]
-    for cell in comparison.index_results:
-        column = cell.column
-        subject = f"{column.label} of {name(cell.model, column.backend)}"
-        if (cell.model, column.backend) not in fitted:
-            continue
-        if problem := cell.result.problem if cell.result else cell.reason:
-            if cell.status != "unsupported":
-                warnings.append((subject, problem))
-            else:
-                notes.append((subject if column in comparison.columns else column.label, problem))
-        if cell.note:
-            notes.append((subject, cell.note))
+    warnings = [(on_backend(comparison, f.model, f.backend), f.reason) for f in fits if f.reason]
+    for cell in cells_of_fits(comparison):
+        problem = cell.result.problem if cell.result else cell.reason
+        if problem and cell.status != "unsupported":
+            warnings.append((cell_name(comparison, cell), problem))
     warnings += [("", problem) for problem in comparison.problems]
-    lines = _legend(comparison)
-    for title, remarks, style in ("Notes", notes, ""), ("Warnings", warnings, "yellow"):
-        lines += heading(title) + grouped(remarks, style) if remarks else []
-    return lines
+    notes = merged([*fit_notes(comparison), *index_notes(comparison)])
+    return (
+        _legend(comparison)
+        + bullets("Notes", notes)
+        + bullets("Warnings", merged(warnings), "yellow")
+    )
 
 
 def _legend(comparison: Comparison) -> Lines:
@@ -212,7 +192,7 @@ def _verdict(comparison: Comparison) -> Lines:
     lines = heading("Verdict")
     lines += paragraph(headline.sentence, "bold green" if headline.winner else "bold yellow")
     lines += paragraph(capitalised(headline.reason))
-    return lines + [line for caveat in headline.caveats for line in paragraph(caveat, bullet="- ")]
+    return lines + bullets("", headline.caveats)
 
 
 def _filled(*columns: tuple[str, Sequence[Entry]]) -> list[tuple[str, Sequence[Entry]]]:

@@ -1,7 +1,5 @@
 """A study's design and results in a terminal."""
 
-from pathlib import Path
-
 from irtcmp.report.study_tables import overview, summaries
 from irtcmp.report.terminal.plans import plan_lines
 from irtcmp.report.terminal.text import Lines, heading, paragraph, table
@@ -36,7 +34,3 @@ def study_lines(study: Study) -> Lines:
         for note in summary.notes:
             lines += paragraph(note, "yellow", "! ")
     return lines
-
-
-def folder_lines(out: Path) -> Lines:
-    return heading("Saved") + paragraph(f"{out}: selection.csv, replications.csv and more")

@@ -69,6 +69,12 @@ def paragraph(text: str, style: str = "", bullet: str = "") -> Lines:
     return [Text(line, style) for line in lines]
 
 
+def bullets(title: str, entries: Sequence[str], style: str = "") -> Lines:
+    """A list, under a heading if it has a title and any entries."""
+    lines = [line for entry in entries for line in paragraph(entry, style, "- ")]
+    return heading(title) + lines if title and lines else lines
+
+
 def table(columns: Sequence[tuple[str, Sequence[Entry]]], left: int = 1) -> Lines:
     """Titled columns, the first `left` of them flush left. A title may have several lines.
 
@@ -78,6 +84,8 @@ def table(columns: Sequence[tuple[str, Sequence[Entry]]], left: int = 1) -> Line
     titles = [([""] * height + title.split("\n"))[-height:] for title, _ in columns]
     header = [[literal(line, "dim") for line in row] for row in zip(*titles)]
     body = [list(map(_text, row)) for row in zip(*(entries for _, entries in columns))]
+    for figure in (cell for row in body for cell in row[left:]):  # So that they can be pasted.
+        figure.plain = figure.plain.replace("\N{MINUS SIGN}", "-")
     sizes = [max(cell.cell_len for cell in column) for column in zip(*header, *body)]
     floor = _NAME_ROOM // min(left, 2)
     while _span(sizes) > width() and max(sizes[:left]) > floor:
