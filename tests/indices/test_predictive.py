@@ -19,7 +19,18 @@ from irtcmp.fits.finish import finish
 from irtcmp.indices.penalised import AIC
 from irtcmp.indices.predictive import DIC, LOO, LPML, WAIC
 from irtcmp.likelihood import conditional
-from irtcmp.plugin import IndexValue, PointwiseIndex, Run, Terms, difference, drivers, evaluate
+from irtcmp.model.transform import Transform
+from irtcmp.plugin import (
+    Estimate,
+    Fit,
+    IndexValue,
+    PointwiseIndex,
+    Run,
+    Terms,
+    difference,
+    drivers,
+    evaluate,
+)
 from irtcmp.plugin.passes import integrated
 from irtcmp.structures.nested import Bifactor
 from irtcmp.structures.simple import Correlated, Unidimensional
@@ -46,6 +57,18 @@ def fitted(structure, draws=25, n_persons=150):
         Graded(), STRUCTURES[structure], n_items=6, n_persons=n_persons, missing=0.1
     )
     return sampled(model, responses, draws)
+
+
+def scattered(structure):
+    """Two chains of 14 draws about the true values, which no sampler had a hand in."""
+    model, responses, truth = simulated(
+        Graded(), STRUCTURES[structure], n_items=6, n_persons=400, missing=0.1
+    )
+    transform = Transform(model, priors=False)
+    free = transform.free(truth) + np.random.default_rng(0).normal(0, 0.15, (28, model.n_free))
+    values = np.array([transform(u).values.copy() for u in free]).reshape(2, 14, -1)
+    few = Responses.from_codes(responses.codes[:40], model.items, model.categories)
+    return Fit(model, few, "scattered", Estimate(method="posterior", values=values), 0.0)
 
 
 def values_of(indices, fit, run=None):
@@ -108,8 +131,7 @@ def test_conditional_indices_equal_the_whole_matrix(missing, monkeypatch):
     ("structure", "nodes"), [("one", 61), ("two", 35), ("three", 21), ("bifactor", 21)]
 )
 def test_integrated_and_marginal_indices_equal_brute_force(structure, nodes):
-    whole = fitted(structure, draws=14, n_persons=400)
-    fit = replace(whole, responses=Responses.from_codes(whole.responses.codes[:40]))
+    fit = scattered(structure)
     terms = [by_brute_force(fit, values, nodes) for values in fit.estimate.values.reshape(28, -1)]
     person = np.array([t[0] for t in terms]).reshape(2, 14, -1)
     response = np.array([t[1][fit.y.T >= 0] for t in terms]).reshape(2, 14, -1)

@@ -5,6 +5,7 @@ mean. Measures of that distance are cheap for every draw, so they serve as contr
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,10 +33,10 @@ class Subset(NamedTuple):
         """
         centred = self.controls - self.controls.mean(axis=(0, 1))
         own = centred[:, self.positions].reshape(len(series), -1)
-        slopes = np.linalg.lstsq(own - own.mean(axis=0), series - series.mean())[0]
+        slopes, _, rank, _ = np.linalg.lstsq(own - own.mean(axis=0), series - series.mean())
         residuals = (series - own @ slopes).reshape(len(centred), -1, 1)
         # Fitting the slopes makes the residuals smaller, and the estimate less sure.
-        inflation = len(own) / (len(own) - len(slopes))
+        inflation = len(own) / (len(own) - int(rank))
         floor = float(mean_error((centred @ slopes)[..., None])[0])
         error = math.hypot(floor, inflation * mean_error(residuals)[0])
         return float(-own.mean(axis=0) @ slopes), error, floor
@@ -50,18 +51,18 @@ def spread_positions(n_draws: int, count: int) -> Ints:
     return np.sort(positions[firsts[:count]])
 
 
-def distances(values: Floats, gradient: Floats, information: Floats) -> Floats:
-    """Controls for (chain, draw, parameter) `values`, from the log-likelihood's derivatives.
+def polynomials(values: Floats, linear: Sequence[Floats], quadratic: Sequence[Floats]) -> Floats:
+    """Controls for (chain, draw, parameter) `values`: these forms in their offset from the mean."""
+    offsets = values - values.mean(axis=(0, 1))
+    forms = [offsets @ vector for vector in linear]
+    forms += [(offsets @ matrix * offsets).sum(axis=2) for matrix in quadratic]
+    return np.stack(forms, axis=-1)
 
-    They are the two terms of its expansion about the mean, and the squared Mahalanobis distance.
-    """
+
+def precision(values: Floats) -> Floats:
+    """The inverse covariance of (chain, draw, parameter) `values`, with correlations shrunk."""
     offsets = (values - values.mean(axis=(0, 1))).reshape(-1, values.shape[2])
     n, size = offsets.shape
-    standard = offsets / offsets.std(axis=0).clip(min=1e-300)
-    shrunk = standard.T @ standard / n + size / n * np.eye(size)
-    controls = [
-        offsets @ gradient,
-        (offsets @ information * offsets).sum(axis=1),
-        (standard @ np.linalg.inv(shrunk) * standard).sum(axis=1),
-    ]
-    return np.stack(controls, axis=-1).reshape(*values.shape[:2], -1)
+    sds = offsets.std(axis=0).clip(min=1e-100)
+    standard = offsets / sds
+    return np.linalg.inv(standard.T @ standard / n + size / n * np.eye(size)) / np.outer(sds, sds)

@@ -11,6 +11,7 @@ import numpy as np
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.reduction import Cluster, Reduction
 from irtcmp.likelihood.marginal.tables import log_probabilities
+from irtcmp.likelihood.marginal.vectors import WIDTH
 from irtcmp.model.model import Floats
 
 _PROBE = np.linspace(-4.0, 4.0, 65)
@@ -42,7 +43,7 @@ def choose_grids(at: Parameters, reduction: Reduction, answered: Floats, level: 
     if len(reduction.primaries) > 1:  # These nodes are interpolated between, not summed over.
         steepest = np.abs(whole[:, reduction.primaries]).max()
         spacing = (0.5 if nested else 0.3) / max(steepest, 1.0)
-    return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=8), specific)
+    return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=WIDTH), specific)
 
 
 def _specific_roots(roots: Floats, cluster: Cluster) -> Floats:

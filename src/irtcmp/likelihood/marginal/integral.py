@@ -24,7 +24,7 @@ from irtcmp.likelihood.marginal.primaries import (
 )
 from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
 from irtcmp.likelihood.marginal.spheres import normal_points, rotations
-from irtcmp.likelihood.marginal.tables import Table, normal_weights
+from irtcmp.likelihood.marginal.tables import Grid, Table, normal_weights
 from irtcmp.likelihood.marginal.tails import Tails
 from irtcmp.model.model import Floats, Ints, Model
 
@@ -147,6 +147,11 @@ class Marginal:
         at = self._at(values)
         self._values, self.level = at.values.copy(), level
         self._grids = choose_grids(at, self._reduction, self._answered, level)
+        self._table_grids = [
+            Grid(at, cluster, self._grids.primary, specific)
+            for cluster, specific in zip(self._reduction.clusters, self._grids.specific)
+            if cluster.axis is not None
+        ]
         if self.n_primaries == 1:
             return
         # Near a singular matrix, a small change in a correlation turns the coordinates far.
@@ -164,19 +169,19 @@ class Marginal:
 
     def _integrands(self, at: Parameters) -> Iterator[tuple[Integrand, list[Table]]]:
         """Per chunk."""
-        nodes, tables, direct = self._grids.primary, [], []
-        for cluster, specific in zip(self._reduction.clusters, self._grids.specific):
-            if cluster.axis is None:
-                direct.append(Direct(at, self._singles, cluster, specific))
-            else:
-                tables.append(Table(at, cluster, nodes, specific))
+        nodes, tables = self._grids.primary, [Table(at, grid) for grid in self._table_grids]
+        direct = [
+            Direct(at, self._singles, cluster, specific)
+            for cluster, specific in zip(self._reduction.clusters, self._grids.specific)
+            if cluster.axis is None
+        ]
         for chunk in self._chunks:
             # One allocation: the C library then keeps the pages between calls.
             shape = self.n_primaries, len(chunk.y), len(nodes) if tables else 0
             total, spare = np.zeros((2, *shape))
             for table, patterns in zip(tables, chunk.patterns):
                 self._tick()
-                table.add_curves(patterns, total[table.axis])
+                table.add_curves(patterns, total[table.grid.axis])
             yield Integrand(chunk.y, nodes, total, spare, bool(tables), direct, at.cholesky), tables
 
     def _per_person(self, at: Parameters, want: _Want) -> tuple[Floats, Floats]:
@@ -248,14 +253,14 @@ class Marginal:
     ) -> None:
         for table, patterns in zip(tables, chunk.patterns):
             self._tick()
-            own = weights[table.axis]
+            own = weights[table.grid.axis]
             if want == "gradient":
                 table.add_gradient(patterns, own, out[0])
             elif want == "scores":
                 table.expect(patterns, own, table.score_columns, out)
             elif want == "inverses":
                 table.expect(patterns, own, table.inverse_columns, out)
-            elif table.specific is not None:
+            elif table.grid.specific is not None:
                 table.expect(patterns, own, table.moment_columns, out)
 
 

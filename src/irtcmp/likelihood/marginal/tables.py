@@ -14,6 +14,7 @@ from irtcmp.kernels.jit import jit, simd
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Patterns
 from irtcmp.likelihood.marginal.reduction import Cluster
+from irtcmp.likelihood.marginal.vectors import WIDTH, full, larger, load, store, total
 from irtcmp.model.model import Floats, Ints
 
 _FLOOR = -69.0  # Of a scaled row's logarithm: `_RUN` such rows multiply to 1e-240.
@@ -46,69 +47,72 @@ def derivatives(at: Parameters, items: Ints, sizes: Ints, eta: Floats) -> tuple[
     return d_eta, d_p
 
 
-class Table:
-    """Nodes run by specific node, then by primary node. `weights` are (person, primary node)."""
+class Grid:
+    """What a cluster's tables share at all values. Nodes run by specific node, then by primary."""
 
     def __init__(self, at: Parameters, cluster: Cluster, primary: Floats, specific: Floats) -> None:
-        assert cluster.axis is not None
-        self.at, self.items, self.axis = at, cluster.items, cluster.axis
+        assert cluster.axis is not None and len(primary) % WIDTH == 0
+        self.items, self.axis, self.specific = cluster.items, cluster.axis, cluster.specific
         self.sizes = np.array([len(at.model.categories[j]) for j in self.items])
-        self.specific = cluster.specific
         factors = cluster.with_specific(at.primaries[[self.axis]])
         self.nodes = np.stack(np.meshgrid(primary, specific)).reshape(2, -1)[: len(factors)]
-        self.slope_slot = at.slope_slot[np.ix_(self.items, factors)]
-        self.eta = at.slopes[np.ix_(self.items, factors)] @ self.nodes
-        logs = log_probabilities(at, self.items, self.sizes, self.eta)
-        logs = logs.reshape(-1, len(specific), len(primary))
-        self.scale = logs.max(axis=1)
-        logs -= self.scale[:, None]
-        self.rows = np.exp(np.maximum(logs, _FLOOR, out=logs), out=logs).reshape(len(logs), -1)
-        self.prior = np.repeat(normal_weights(specific), len(primary))
+        self.loadings = np.ix_(self.items, factors)
+        self.slope_slot = at.slope_slot[self.loadings]
+        self.prior = normal_weights(specific)
+        self.item_of_cell = np.repeat(self.items, self.sizes)
+        self.one_per_cell = _starts([1] * len(self.item_of_cell), 0)
+
+
+class Table:
+    """`weights` are (person, primary node)."""
+
+    def __init__(self, at: Parameters, grid: Grid) -> None:
+        self.at, self.grid = at, grid
+        self.eta = at.slopes[grid.loadings] @ grid.nodes
+        self.rows = log_probabilities(at, grid.items, grid.sizes, self.eta)
+        self.scale = _scale_rows(self.rows, len(grid.prior))
 
     def add_curves(self, patterns: Patterns, curves: Floats) -> None:
         """Add each person's log-likelihood at the primary's nodes."""
-        _add_curves(patterns, self.prior, self.rows, self.scale, curves)
+        _add_curves(patterns, self.grid.prior, self.rows, self.scale, curves)
 
     def add_gradient(self, patterns: Patterns, weights: Floats, slots: Floats) -> None:
         """Add the gradient of the curves' weighted sum: EM's expected counts, differentiated."""
-        counts = np.zeros_like(self.rows)
-        _add_counts(patterns, self.prior, self.rows, weights, counts)
+        grid, counts = self.grid, np.zeros_like(self.rows)
+        _add_counts(patterns, self.grid.prior, self.rows, weights, counts)
         d_eta = np.empty_like(counts)
-        layout = self.at.items.parameter_start, self.at.flat, self.items, self.sizes, self.eta
+        layout = self.at.items.parameter_start, self.at.flat, grid.items, grid.sizes, self.eta
         _differentiate(self.at.items.gradient, *layout, counts, d_eta, slots)
-        by_item = np.add.reduceat(d_eta @ self.nodes.T, self.sizes.cumsum() - self.sizes)
-        slots[self.slope_slot] += by_item
+        by_item = np.add.reduceat(d_eta @ grid.nodes.T, grid.sizes.cumsum() - grid.sizes)
+        slots[grid.slope_slot] += by_item
 
     def expect(self, patterns: Patterns, weights: Floats, columns: Columns, out: Floats) -> None:
         """Add the posterior means of the columns' functions to their (person, slot) places."""
-        _expect(patterns, self.prior, self.rows, weights, *columns, out)
+        _expect(patterns, self.grid.prior, self.rows, weights, *columns, out)
 
     @cached_property
     def inverse_columns(self) -> Columns:
         """1 / probability, in the slot of the item."""
-        n_cells, n_nodes = self.scale.shape
-        inverse_scale = np.exp(np.minimum(-self.scale, 200.0))[:, None]
-        functions = (inverse_scale / self.rows.reshape(n_cells, -1, n_nodes)).reshape(n_cells, -1)
-        return _starts([1] * n_cells, 0), np.repeat(self.items, self.sizes), functions
+        return self.grid.one_per_cell, self.grid.item_of_cell, _inverses(self.rows, self.scale)
 
     @cached_property
     def moment_columns(self) -> Columns:
         """The specific factor q and its square, in slots 2q and 2q + 1."""
-        powers = np.arange(0 if self.specific is None else 2)
-        slots = 2 * (self.specific or 0) + powers
-        functions = self.nodes[-1] ** (powers[:, None] + 1)
+        powers = np.arange(0 if self.grid.specific is None else 2)
+        slots = 2 * (self.grid.specific or 0) + powers
+        functions = self.grid.nodes[-1] ** (powers[:, None] + 1)
         return _starts([0] * len(self.rows), len(powers)), slots, functions
 
     @cached_property
     def score_columns(self) -> Columns:
         """The gradient of the log-probability, in the slots of `Parameters`."""
-        first = self.at.items.parameter_start
-        d_eta, d_p = derivatives(self.at, self.items, self.sizes, self.eta)
+        grid, first = self.grid, self.at.items.parameter_start
+        d_eta, d_p = derivatives(self.at, grid.items, grid.sizes, self.eta)
         slots, functions = [], []
-        for cell, k in enumerate(np.repeat(np.arange(len(self.items)), self.sizes)):
-            own = np.arange(first[self.items[k]], first[self.items[k] + 1])
-            slots.append(np.append(own, self.slope_slot[k]))
-            functions += [d_p[cell].T[: len(own)], d_eta[cell] * self.nodes]
+        for cell, k in enumerate(np.repeat(np.arange(len(grid.items)), grid.sizes)):
+            own = np.arange(first[grid.items[k]], first[grid.items[k] + 1])
+            slots.append(np.append(own, grid.slope_slot[k]))
+            functions += [d_p[cell].T[: len(own)], d_eta[cell] * grid.nodes]
         start = _starts([*map(len, slots)], 0)
         return start, np.concatenate(slots), np.ascontiguousarray(np.concatenate(functions))
 
@@ -160,70 +164,107 @@ def _differentiate_nodes(
             cell += 1
 
 
+@jit
+def _scale_rows(rows: Floats, n_specific: int) -> Floats:
+    """Turn logs into scaled rows, and return the (cell, primary node) logs of their scales."""
+    n = rows.shape[1] // n_specific
+    scale = np.empty((len(rows), n))
+    for cell in range(len(rows)):
+        row, top = rows[cell], scale[cell]
+        for g in range(0, n, WIDTH):
+            highest = load(row, g)
+            for m in range(g + n, len(row), n):
+                highest = larger(highest, load(row, m))
+            store(top, g, highest)
+            for m in range(g, len(row), n):
+                store(row, m, larger(load(row, m) - highest, full(_FLOOR)))
+        for m in range(len(row)):
+            row[m] = vmath.exp(row[m])
+    return scale
+
+
+@jit
+def _inverses(rows: Floats, scale: Floats) -> Floats:
+    out, n = 1.0 / rows, scale.shape[1]
+    factors = np.empty(n)
+    for cell in range(len(rows)):
+        row, logs = out[cell], scale[cell]
+        for g in range(n):
+            factors[g] = vmath.exp(vmath.where(logs[g] < -200.0, 200.0, -logs[g]))
+        for start in range(0, len(row), n):
+            for g in range(0, n, WIDTH):
+                store(row, start + g, load(row, start + g) * load(factors, g))
+    return out
+
+
 @simd
-def _condition(cells: Ints, prior: Floats, rows: Floats, joint: Floats, curve: Floats) -> None:
-    """Set `joint` to the specific's posterior at each primary node, and curve[0] to the log of
-    what was divided out. curve[1] is scratch."""
-    n = curve.shape[1]
-    for g in range(n):
-        curve[0, g] = 0.0
-    for m in range(len(joint)):
-        joint[m] = prior[m]
-    for begin in range(0, len(cells) if len(joint) > n else 0, _RUN):
-        for k in range(begin, min(begin + _RUN, len(cells))):
-            cell = cells[k]
-            for m in range(len(joint)):
-                joint[m] *= rows[cell, m]
-        by_node = joint.reshape(-1, n)
-        for g in range(n):
-            curve[1, g] = 0.0
-        for s in range(len(by_node)):
+def _join(
+    of: Patterns, p: int, prior: Floats, rows: Floats, joint: Floats, sums: Floats, logs: Floats
+) -> None:
+    """Set `joint` to the prior times pattern p's rows, and `sums` to its sum over the specific.
+
+    Long products are rescaled on the way. The logs of what was divided out are added to `logs`.
+    """
+    n, size = len(sums), len(joint)
+    first, last = of.cell_start[p], of.cell_start[p + 1]
+    if size == n:  # Without a specific, every scaled row is 1.
+        last = first
+    for begin in range(first, max(last, first + 1), _RUN):
+        if begin > first:
             for g in range(n):
-                curve[1, g] += by_node[s, g]
-        for g in range(n):
-            curve[0, g] += vmath.log(curve[1, g])
-            curve[1, g] = 1.0 / curve[1, g]
-        for s in range(len(by_node)):
-            for g in range(n):
-                by_node[s, g] *= curve[1, g]
+                logs[g] += vmath.log(sums[g])
+                sums[g] = 1.0 / sums[g]
+        end = min(begin + _RUN, last)
+        for g in range(0, n, WIDTH):
+            added = full(0.0)
+            for s in range(len(prior)):
+                m = s * n + g
+                product = full(prior[s]) if begin == first else load(joint, m) * load(sums, g)
+                for k in range(np.uintp(begin), np.uintp(end)):
+                    product *= load(rows, of.cells[k] * size + m)
+                store(joint, m, product)
+                added += product
+            store(sums, g, added)
 
 
 @simd
 def _add_curves(of: Patterns, prior: Floats, rows: Floats, scale: Floats, out: Floats) -> None:
     n = out.shape[1]
-    joint, curve = np.empty(len(prior)), np.empty((2, n))
+    joint, sums, logs = np.empty(rows.shape[1]), np.empty(n), np.zeros(n)
     for p in range(len(of.cell_start) - 1):
-        cells = of.cells[of.cell_start[p] : of.cell_start[p + 1]]
-        _condition(cells, prior, rows, joint, curve)
-        for cell in cells:
+        if len(prior) > 1:
+            _join(of, p, prior, rows, joint, sums, logs)
             for g in range(n):
-                curve[0, g] += scale[cell, g]
-        for k in range(of.person_start[p], of.person_start[p + 1]):
-            i = of.persons[k]
-            for g in range(n):
-                out[i, g] += curve[0, g]
+                logs[g] += vmath.log(sums[g])
+        cells = range(np.uintp(of.cell_start[p]), np.uintp(of.cell_start[p + 1]))
+        persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
+        for g in range(0, n, WIDTH):
+            curve = load(logs, g)
+            store(logs, g, full(0.0))
+            for k in cells:
+                curve += load(scale, of.cells[k] * n + g)
+            for k in persons:
+                place = of.persons[k] * n + g
+                store(out, place, load(out, place) + curve)
 
 
 @simd
 def _add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out: Floats) -> None:
-    n = weights.shape[1]
-    joint, curve = np.empty(len(prior)), np.empty((2, n))
-    by_node = joint.reshape(-1, n)
+    n, size = weights.shape[1], rows.shape[1]
+    joint, sums, unused = np.empty(size), np.empty(n), np.zeros(n)
     for p in range(len(of.cell_start) - 1):
-        cells = of.cells[of.cell_start[p] : of.cell_start[p + 1]]
-        _condition(cells, prior, rows, joint, curve)
-        for g in range(n):
-            curve[0, g] = 0.0
-        for k in range(of.person_start[p], of.person_start[p + 1]):
-            i = of.persons[k]
-            for g in range(n):
-                curve[0, g] += weights[i, g]
-        for s in range(len(by_node)):
-            for g in range(n):
-                by_node[s, g] *= curve[0, g]
-        for cell in cells:
-            for m in range(len(joint)):
-                out[cell, m] += joint[m]
+        _join(of, p, prior, rows, joint, sums, unused)
+        cells = range(np.uintp(of.cell_start[p]), np.uintp(of.cell_start[p + 1]))
+        for g in range(0, n, WIDTH):
+            weight = full(0.0)
+            for k in range(of.person_start[p], of.person_start[p + 1]):
+                weight += load(weights, of.persons[k] * n + g)
+            weight /= load(sums, g)
+            for m in range(g, size, n):
+                count = load(joint, m) * weight
+                for c in cells:
+                    place = of.cells[c] * size + m
+                    store(out, place, load(out, place) + count)
 
 
 @simd
@@ -231,22 +272,27 @@ def _expect(
     of: Patterns, prior: Floats, rows: Floats, weights: Floats,
     start: Ints, slots: Ints, functions: Floats, out: Floats,
 ) -> None:  # fmt: skip
-    n = weights.shape[1]
-    joint, curve = np.empty(len(prior)), np.empty((2, n))
-    by_node, function = joint.reshape(-1, n), functions.reshape(len(slots), len(prior) // n, n)
+    n, size = weights.shape[1], rows.shape[1]
+    joint, sums, unused, means = np.empty(size), np.empty(n), np.zeros(n), np.empty(n)
+    nested = len(prior) > 1
     for p in range(len(of.cell_start) - 1):
-        cells = of.cells[of.cell_start[p] : of.cell_start[p + 1]]
-        _condition(cells, prior, rows, joint, curve)
-        for place in range(len(cells) + 1):
-            cell = cells[place] if place < len(cells) else len(rows)
+        if nested:
+            _join(of, p, prior, rows, joint, sums, unused)
+            for g in range(0, n, WIDTH):
+                store(sums, g, full(1.0) / load(sums, g))
+        last = of.cell_start[p + 1]
+        persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
+        for place in range(of.cell_start[p], last + 1):
+            cell = of.cells[place] if place < last else len(rows)
             for r in range(start[cell], start[cell + 1]):
-                for g in range(n):
-                    curve[0, g] = by_node[0, g] * function[r, 0, g]
-                for s in range(1, len(by_node)):
-                    for g in range(n):
-                        curve[0, g] += by_node[s, g] * function[r, s, g]
-                for k in range(of.person_start[p], of.person_start[p + 1]):
-                    i, mean = of.persons[k], 0.0
-                    for g in range(n):
-                        mean += weights[i, g] * curve[0, g]
-                    out[i, slots[r]] += mean
+                for g in range(0, n if nested else 0, WIDTH):  # The mean over the specific.
+                    mean = full(0.0)
+                    for s in range(len(prior)):
+                        mean += load(joint, s * n + g) * load(functions, r * size + s * n + g)
+                    store(means, g, mean * load(sums, g))
+                for k in persons:
+                    i, mean = of.persons[k], full(0.0)
+                    for g in range(0, n, WIDTH):
+                        function = load(means, g) if nested else load(functions, r * n + g)
+                        mean += load(weights, i * n + g) * function
+                    out[i, slots[r]] += total(mean)

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import reduce
 
 import numpy as np
 
 from irtcmp.data import MISSING
 from irtcmp.fits.fit import Fit
-from irtcmp.fits.subset import Subset, distances, spread_positions
-from irtcmp.likelihood.integrated import IntegratedLikelihood
+from irtcmp.fits.subset import Subset, polynomials, precision, spread_positions
+from irtcmp.likelihood.integrated import Expansion, IntegratedLikelihood
 from irtcmp.model.model import Floats, Ints
 from irtcmp.plugin.index import IndexValue
 from irtcmp.plugin.passes.tally import Outcome, Tally
@@ -19,9 +19,11 @@ from irtcmp.plugin.run import Run
 
 _FEWEST, _STEP, _MOST = 128, 64, 1024  # Draws, of all chains together.
 _SHORTEST_CHAIN = 16
-_SLACK = 1.4  # The Monte Carlo error may be this multiple of what all the draws would give,
+_FASTEST = 2.0  # Growth in one round: an error from few draws is itself unsure.
+_SLACK = 1.3  # The Monte Carlo error may be this multiple of what all the draws would give,
 _ENOUGH = 0.75  # or this, on the log scale. It shrinks in runs of more than
 _USUAL_RUN = 4000  # this many draws, which were taken to get a smaller error.
+_FEW = 10_000  # Responses, up to which the Hessian is worth its cost as a control.
 _CHUNK = 2**17  # Responses whose terms are held at once.
 _CELLS = 2**18  # In a block.
 
@@ -41,7 +43,7 @@ def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> li
         found = source.outcomes([indices[k] for k in due], spread_positions(length, count), units)
         for k, outcome in zip(due, found):
             outcomes[k] = outcome
-            needed = count * _growth(outcome, enough * _per_log(indices[k]))
+            needed = count * min(_growth(outcome, enough * _per_log(indices[k])), _FASTEST)
             pending[k] = min(math.ceil(needed * n_chains / _STEP) * _STEP // n_chains, most)
             if needed <= count or pending[k] <= count:
                 del pending[k]
@@ -71,6 +73,7 @@ class _Source:
         chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK), axis=1)
         self.chunks = [IntegratedLikelihood(fit.model, y, values, self._tick) for y in chunks]
         self._kept: dict[int, dict[str, np.ndarray]] = {}
+        self._controls_of: dict[str, Floats] = {}
 
     def outcomes(
         self, indices: Sequence[PointwiseIndex], positions: Ints, units: Collection[str]
@@ -80,7 +83,8 @@ class _Source:
         draws = (length * np.arange(n_chains)[:, None] + positions).ravel()
         sizes = {"person": len(self.counts), "response": self.counts.sum()}
         tallies = [Tally(index, sizes[index.unit]) for index in indices]
-        starts = {index.unit: 0 for index in indices}
+        # Responses come first, since refining them refines the persons too.
+        starts = dict.fromkeys(sorted({index.unit for index in indices}, reverse=True), 0)
         for chunk in self.chunks:
             rows = self._rows(chunk, draws, units)
             for unit in starts:
@@ -90,12 +94,15 @@ class _Source:
                     starts[unit] += len(places)
                     for tally in (tally for tally in tallies if tally.index.unit == unit):
                         tally.add(places, tally.terms(block))
-        subset = Subset(positions, self._controls) if len(positions) < length else None
-        persons = Sample(n_chains, len(draws), lambda: self._plug_in(draws), subset=subset)
-        samples = {
-            "person": persons,
-            "response": replace(persons, plug_in=None, clusters=self.counts),
-        }
+        samples = {}
+        for unit in starts:
+            subset = Subset(positions, self._controls(unit)) if len(positions) < length else None
+            sample = Sample(n_chains, len(draws), subset=subset)
+            samples[unit] = (
+                replace(sample, plug_in=lambda: self._plug_in(draws))
+                if unit == "person"
+                else replace(sample, clusters=self.counts)
+            )
         return [self._with_error(t.index, t.outcome(samples[t.index.unit])) for t in tallies]
 
     def _rows(
@@ -114,20 +121,18 @@ class _Source:
         kept.update(zip(new, self.run.map(work, range(len(new)))))
         return [kept[draw] for draw in draws.tolist()]
 
-    @cached_property
-    def _controls(self) -> Floats:
+    def _controls(self, unit: str) -> Floats:
         """The first is the log-likelihood's linear term."""
-        size = self.fit.model.n_free
-        gradient, information = np.zeros(size), np.zeros((size, size))
-        for chunk in self.chunks:
-            for counts, scores in chunk.rule.score_chunks(self.fit.point):
-                gradient += counts @ scores
-                information += scores.T * counts @ scores
-        return distances(self.fit.estimate.values, gradient, information)
+        if unit not in self._controls_of:
+            values, few = self.fit.estimate.values, bool(self.counts.sum() <= _FEW)
+            whole = reduce(Expansion.plus, (chunk.expansion(unit, few) for chunk in self.chunks))
+            quadratic = [*whole.quadratic, precision(values)]
+            self._controls_of[unit] = polynomials(values, whole.linear, quadratic)
+        return self._controls_of[unit]
 
     def _plug_in(self, draws: Ints) -> Terms:
         """To first order at the mean of these draws, which is what their influence describes."""
-        point, linear = self.fit.point, self._controls[..., 0].ravel()[draws]
+        point, linear = self.fit.point, self._controls("person")[..., 0].ravel()[draws]
         terms = [c.rule.loglik(point) + c.refinement("person").offset for c in self.chunks]
         return Terms(np.concatenate(terms) + linear.mean() / len(self.counts), linear)
 
