@@ -385,6 +385,15 @@ def test_interrupt_edit_and_run_again(user, answers, clean):
     assert (reused(again), numbers(again)) == ([True, False], clean)
 
 
+def test_tables_stay_legible_where_the_output_is_not_unicode(user, answers, monkeypatch):
+    user.write(answers)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    command = [sys.executable, "-m", "irtcmp", "check", "spec.yaml"]
+    shown = subprocess.run(command, capture_output=True, check=True).stdout
+    assert b"-----" in shown and b"\\u" not in shown
+    assert b"no response is missing" in shown
+
+
 def test_a_full_disk_still_gives_the_verdict(user, answers):
     resource = pytest.importorskip("resource")
     user.write(answers.assign(id=answers.index))

@@ -162,10 +162,11 @@ class Reading:
     def _notes(self, responses: Responses, keyed: Collection[str]) -> Iterator[str]:
         items = responses.items
         absent = responses.codes.size - responses.n_observed
+        share = f"({absent / responses.codes.size:.1%})"
+        few = {0: "no response is", 1: f"1 response {share} is"}
         yield (
             f"Read {responses.n_persons:,} persons and {len(items):,} items from "
-            f"{self.table.source}; {absent:,} responses ({absent / responses.codes.size:.1%}) "
-            "are missing."
+            f"{self.table.source}; {few.get(absent, f'{absent:,} responses {share} are')} missing."
         )
         yield from self.table.notes
         by_scale: dict[tuple[str, ...], list[str]] = {}

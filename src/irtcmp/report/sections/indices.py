@@ -123,6 +123,6 @@ def _absolute(comparison: Comparison, column: Column) -> Table:
     }
     notes = ["Each model against the data. These figures pick no winner."]
     if any(columns["SRMSR"]):
-        notes.append("RMSEA and SRMSR up to about 0.05 are commonly read as close fit.")
+        notes.append("RMSEA and SRMSR up to about 0.05 are commonly read as acceptable.")
     title = f"Absolute fit: {column_name(comparison, column)}"
     return Table(title, columns, " ".join(notes + _marks(cells)))

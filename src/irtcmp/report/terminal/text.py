@@ -90,7 +90,8 @@ def table(columns: Sequence[tuple[str, Sequence[Entry]]], left: int = 1) -> Line
     floor = _NAME_ROOM // min(left, 2)
     while _span(sizes) > width() and max(sizes[:left]) > floor:
         sizes[sizes.index(max(sizes[:left]))] -= 1
-    rows = [*header, [Text("─" * size, "dim") for size in sizes]]
+    rule = "-" if console().options.ascii_only else "─"
+    rows = [*header, [Text(rule * size, "dim") for size in sizes]]
     for row in body:
         rows += map(list, zip_longest(*map(_folded, row, sizes), fillvalue=Text()))
 
