@@ -1,11 +1,12 @@
 """The Hamiltonian block: all traits and item parameters in one trajectory."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from irtcmp.backends.gibbs.metric import Metric
+from irtcmp.backends.gibbs.coupling import Coupling, follow, pass_on, release
+from irtcmp.backends.gibbs.metric import Metric, whiten
 from irtcmp.backends.gibbs.posterior import (
     Posterior,
     Singles,
@@ -19,19 +20,23 @@ from irtcmp.backends.gibbs.posterior import (
 from irtcmp.kernels.jit import jit, simd
 from irtcmp.model.model import Floats
 
-# One step of the fourth-order integrator of Omelyan, Mryglod & Folk (2002). With thousands of
-# traits in a trajectory, it goes further per gradient than leapfrog does. It begins with a drift,
-# so the other blocks need not leave a gradient behind.
-_XI, _CHI, _LAMBDA = 0.1786178958448091, -0.06626458266981849, -0.2123418310626054
-_DRIFTS = (_XI, _CHI, 1 - 2 * (_CHI + _XI), _CHI, _XI)
-_KICKS = (0.5 - _LAMBDA, _LAMBDA, _LAMBDA, 0.5 - _LAMBDA)
+# One step of the three-stage integrator of Blanes, Casas & Sanz-Serna (2014). With thousands of
+# traits in a trajectory, it goes further per gradient than leapfrog does, and is nearly as stable.
+# It begins with a drift, so the other blocks need not leave a gradient behind.
+_DRIFT, _KICK = 0.11888010966548, 0.29619504261126
+_DRIFTS = (_DRIFT, 0.5 - _DRIFT, 0.5 - _DRIFT, _DRIFT)
+_KICKS = (_KICK, 1 - 2 * _KICK, _KICK)
 _MOST_STEPS = 40
+ITEM_SPEED = 1.5  # Item parameters have further to go than their curvature suggests.
+
+_Pair: TypeAlias = tuple[Floats, Singles]  # Shaped as u and z.
 
 
 class Tuning(NamedTuple):
     """`step_size` and the trajectory's `length` are means: both are jittered in every move."""
 
     metric: Metric
+    coupling: Coupling
     step_size: float
     length: float
 
@@ -46,6 +51,7 @@ def hamiltonian_move(
     """
     u, z = state.u.copy(), state.z.copy()
     p_u, p_z = np.empty_like(u), np.empty_like(z)
+    momenta, scratch = (p_u, p_z), (np.empty_like(u), np.empty_like(z))
     energy = -loglik - log_prior(state)
     for k in range(len(u)):
         p_u[k] = rng.standard_normal()
@@ -60,12 +66,12 @@ def hamiltonian_move(
     owed = 0.0
     for _ in range(min(max(n_steps, 1), _MOST_STEPS)):
         for stage in range(len(_KICKS)):
-            _drift(tuning.metric, state, p_u, p_z, owed + step * _DRIFTS[stage])
+            _drift(tuning, state, momenta, scratch, owed + step * _DRIFTS[stage])
             gradient(posterior, state)
-            _kick(tuning.metric, state, p_u, p_z, step * _KICKS[stage])
+            _kick(tuning, state, momenta, scratch, step * _KICKS[stage])
             owed = 0.0
         owed = step * _DRIFTS[-1]
-    _drift(tuning.metric, state, p_u, p_z, owed)
+    _drift(tuning, state, momenta, scratch, owed)
 
     refresh(posterior, state)
     proposed = likelihood(posterior, state, np.bool_(False))
@@ -91,24 +97,36 @@ def _kinetic(p_u: Floats, p_z: Singles) -> float:
 
 
 @simd
-def _drift(metric: Metric, state: State, p_u: Floats, p_z: Singles, time: float) -> None:
+def _drift(tuning: Tuning, state: State, momenta: _Pair, step: _Pair, time: float) -> None:
+    """Move with the momenta. `step` is scratch space."""
+    metric, (p_u, p_z), (step_u, step_z) = tuning.metric, momenta, step
+    release(tuning.coupling, p_u, time * ITEM_SPEED, step_u)
+    for q in range(len(p_z)):
+        for i in range(p_z.shape[1]):
+            step_z[q, i] = np.float32(time) * p_z[q, i]
+    follow(tuning.coupling, state.u, step_u, step_z)
     for e in range(len(metric.item_entries)):
         row, column = metric.item_entries[e, 0], metric.item_entries[e, 1]
-        state.u[row] += time * metric.item_weights[e] * p_u[column]
-    z, weights = state.z, metric.trait_weights
+        state.u[row] += metric.item_weights[e] * step_u[column]
     for e in range(len(metric.trait_entries)):
         row, column = metric.trait_entries[e, 0], metric.trait_entries[e, 1]
-        for i in range(z.shape[1]):
-            z[row, i] += np.float32(time) * weights[e, i] * p_z[column, i]
+        for i in range(p_z.shape[1]):
+            state.z[row, i] += metric.trait_weights[e, i] * step_z[column, i]
 
 
 @simd
-def _kick(metric: Metric, state: State, p_u: Floats, p_z: Singles, time: float) -> None:
+def _kick(tuning: Tuning, state: State, momenta: _Pair, force: _Pair, time: float) -> None:
+    """Add the gradient by the transpose of `_drift`'s map. `force` and `d_u` are overwritten."""
+    metric, (p_u, p_z), (force_u, force_z) = tuning.metric, momenta, force
+    force_u.fill(0.0)
     for e in range(len(metric.item_entries)):
         row, column = metric.item_entries[e, 0], metric.item_entries[e, 1]
-        p_u[column] += time * metric.item_weights[e] * state.d_u[row]
-    d_z, weights = state.d_z, metric.trait_weights
-    for e in range(len(metric.trait_entries)):
-        row, column = metric.trait_entries[e, 0], metric.trait_entries[e, 1]
-        for i in range(d_z.shape[1]):
-            p_z[column, i] += np.float32(time) * weights[e, i] * d_z[row, i]
+        force_u[column] += metric.item_weights[e] * state.d_u[row]
+    whiten(metric, state.d_z, force_z)
+    pass_on(tuning.coupling, state.u, force_u, force_z)
+    release(tuning.coupling, force_u, time * ITEM_SPEED, state.d_u)
+    for k in range(len(p_u)):
+        p_u[k] += state.d_u[k]
+    for q in range(len(p_z)):
+        for i in range(p_z.shape[1]):
+            p_z[q, i] += np.float32(time) * force_z[q, i]

@@ -1,16 +1,17 @@
 """Coordinates in which each person's traits, and each item's parameters, have unit curvature."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from irtcmp.backends.gibbs.posterior import Posterior, Singles, State, gradient
+from irtcmp.kernels.jit import simd
 from irtcmp.model.model import FIXED, Floats, Ints, Model
 
 _NUDGE = 0.01
 _LEAST_CURVATURE = 0.5
 _POOLING = 0.3  # The share of the mean curvature in each person's, which few states estimate.
-_ITEM_SPEED = 1.5  # Item parameters have further to go than their curvature suggests.
 
 
 class Metric(NamedTuple):
@@ -23,6 +24,23 @@ class Metric(NamedTuple):
     item_weights: Floats
     trait_entries: Ints
     trait_weights: Singles
+
+
+class Mirror(NamedTuple):
+    """A factor changes sign: z is reflected along the unit `normal`, and `slopes` are negated."""
+
+    normal: Floats
+    slopes: Ints
+
+
+@simd
+def whiten(metric: Metric, d_z: Singles, out: Singles) -> None:
+    """A gradient by the traits, in the metric's coordinates."""
+    out.fill(0.0)
+    for e in range(len(metric.trait_entries)):
+        row, column = metric.trait_entries[e, 0], metric.trait_entries[e, 1]
+        for i in range(d_z.shape[1]):
+            out[column, i] += metric.trait_weights[e, i] * d_z[row, i]
 
 
 class Curvature:
@@ -49,10 +67,8 @@ class Curvature:
         self._sums = [a + b for a, b in zip(self._sums, seen)] if self._count else seen
         self._count += 1
 
-    def mirror(self, state: State, factor: int, slopes: Ints) -> None:
-        """Average in the states' mirror images, in which a factor and its slopes change sign."""
-        normal = state.root.reshape(len(state.z), -1)[factor]
-        turn = np.eye(len(normal)) - 2 * np.outer(normal, normal) / (normal @ normal)
+    def _mirror(self, normal: Floats, slopes: Ints) -> None:
+        turn = np.eye(len(normal)) - 2 * np.outer(normal, normal)
         persons, *others = self._sums
         persons += turn @ np.tensordot(turn, persons, 1)
         persons /= 2
@@ -60,8 +76,10 @@ class Curvature:
             turned = np.isin(blocks, slopes)
             total *= turned == turned[:, None]
 
-    def take_metric(self) -> Metric:
-        """The metric for the states seen so far, which are then forgotten."""
+    def take_metric(self, mirrors: Sequence[Mirror] = ()) -> Metric:
+        """For the states seen so far, which are then forgotten, and their images in `mirrors`."""
+        for mirror in mirrors:
+            self._mirror(*mirror)
         persons, *others = (total / (_NUDGE * self._count) for total in self._sums)
         self._count = 0
         pooled = persons + _POOLING * (persons.mean(axis=2, keepdims=True) - persons)
@@ -74,7 +92,7 @@ class Curvature:
         used = traits.any(axis=2)
         return Metric(
             np.concatenate(entries),
-            _ITEM_SPEED * np.concatenate(weights),
+            np.concatenate(weights),
             np.ascontiguousarray(np.argwhere(used)),
             traits[used].astype(np.float32),
         )
@@ -88,9 +106,13 @@ class Curvature:
 
 
 def _independent_blocks(model: Model, size: int) -> list[Ints]:
-    """(coordinate, block) positions, padded with `FIXED`: each item's own, then all the rest."""
+    """(coordinate, block) positions, padded with `FIXED`: each item's own, then all the rest.
+
+    Specific slopes come first, so that each is moved by a single coordinate of the metric.
+    """
+    order = np.argsort(~model.specific, kind="stable")
     touched = [
-        sorted({*index.tolist(), *slopes.tolist()} - {FIXED})
+        [k for k in dict.fromkeys([*slopes[order].tolist(), *index.tolist()]) if k != FIXED]
         for index, slopes in zip(model.item_index, model.slope_index)
     ]
     users = np.bincount([k for positions in touched for k in positions], minlength=size)

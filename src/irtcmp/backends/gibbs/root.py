@@ -27,8 +27,10 @@ def record_root(model: Model, values: Floats) -> tuple[tape.Tape, np.ndarray]:
     root[~model.correlations.joined] = 0.0
     if model.correlations.pairs or (model.sd_index != FIXED).any():
         rough = np.linalg.cholesky(model.covariance(values))
-        measured = model.slopes(values) @ rough
-        basis = rough @ np.linalg.eigh(measured.T @ measured)[1][:, ::-1]
+        measured, basis = model.slopes(values) @ rough, rough.copy()
+        for joined in np.unique(model.correlations.joined, axis=0):
+            axes = np.linalg.eigh(measured[:, joined].T @ measured[:, joined])[1]
+            basis[:, joined] = rough[:, joined] @ axes[:, ::-1]
         turned = np.linalg.inv(basis) @ root
         root = basis @ _cholesky(turned @ turned.T, graph)
     outputs = [graph.lift(entry) for entry in root.ravel()]

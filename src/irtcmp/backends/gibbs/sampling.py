@@ -17,7 +17,7 @@ from irtcmp.model.transform import Transform
 from irtcmp.plugin import Estimate, Run
 
 _RESPONSES_PER_CALL = 2_000_000  # Sweeps x responses between two returns to Python: about 0.2 s.
-_GROWTH = 1.2
+_GROWTH = 1.1
 _SUSPECTS = 24
 
 
