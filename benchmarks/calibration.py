@@ -19,7 +19,7 @@ from irtcmp.model.constraints import Positive
 from irtcmp.model.correlations import Correlations
 from irtcmp.model.priors import Priors
 from irtcmp.plugin import REAL, LogNormal, Normal
-from irtcmp.testing import calibrate
+from irtcmp.testing import calibration_scores
 from irtcmp.testing.examples import item_names
 
 N_PERSONS = 25
@@ -59,7 +59,7 @@ def model_of(case, slopes):
 
 def passes(name, model, replications):
     backend = Gibbs(chains=1, draws=19, thin=20, warmup=150)
-    scores = calibrate(backend, model, N_PERSONS, replications, seed=crc32(name.encode()))
+    scores = calibration_scores(backend, model, N_PERSONS, replications, seed=crc32(name.encode()))
     limit = -NormalDist().inv_cdf(FALSE_ALARMS / 2 / len(scores))
     worst = max(scores, key=lambda key: abs(scores[key]))
     ok = abs(scores[worst]) < limit

@@ -25,7 +25,7 @@ STRUCTURES = {
 }
 
 
-def calibrate(model, responses, seeds):
+def compare_errors(model, responses, seeds):
     results = []
     for seed in range(seeds):
         fit = finish(model, responses, "gibbs", Gibbs().fit(model, responses, Run(seed)))
@@ -49,4 +49,6 @@ if __name__ == "__main__":
     n_items, n_persons = (10, 150) if options.quick else (30, 1000)
     family, truth = GeneralizedPartialCredit(), STRUCTURES[options.truth or options.model](n_items)
     _, data, _ = simulated(family, truth, n_items, n_persons)
-    calibrate(build_model(data, family, STRUCTURES[options.model](n_items)), data, options.seeds)
+    compare_errors(
+        build_model(data, family, STRUCTURES[options.model](n_items)), data, options.seeds
+    )

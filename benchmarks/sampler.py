@@ -8,6 +8,7 @@ Both run one chain on one core, from the same item parameters, and neither count
 
 import argparse
 import logging
+import re
 import shutil
 import time
 from pathlib import Path
@@ -88,7 +89,7 @@ def run_gibbs(model, responses, draws, seed):
 
 
 def run_stan(source, data, inits, judged, draws):
-    """Timed by CmdStan's own clock."""
+    """Timed by CmdStan's own clock, which it writes at the end of its output."""
     copy = cache_directory() / "stan" / source.name
     if not copy.exists() or copy.read_bytes() != source.read_bytes():
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -107,7 +108,8 @@ def run_stan(source, data, inits, judged, draws):
     variables = fit.stan_variables()
     columns = np.hstack([variables[name].reshape(draws, -1) for name in variables.keys() & judged])
     ess = convergence(columns[None, :, columns.std(axis=0) > 0]).ess.min()
-    return ess, fit.time[0]["total"], fit.method_variables()["n_leapfrog__"].mean()
+    seconds = re.search(r"([\d.]+) seconds \(Total\)", Path(fit.runset.csv_files[0]).read_text())[1]
+    return ess, float(seconds), fit.method_variables()["n_leapfrog__"].mean()
 
 
 def main():

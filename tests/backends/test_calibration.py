@@ -14,7 +14,7 @@ from irtcmp.plugin import LKJ, LogNormal, Normal
 from irtcmp.structures import nested
 from irtcmp.structures.nested import Bifactor
 from irtcmp.structures.simple import Correlated
-from irtcmp.testing.calibration import calibrate, draw_prior
+from irtcmp.testing.calibration import calibration_scores, draw_prior
 
 LIMIT = 4.0
 CENTRED = Normal(mean=Normal(sd=0.5), sd=1.5)
@@ -27,7 +27,7 @@ def model_of(family, structure, **priors):
 
 
 def worst_score(model):
-    scores = calibrate(Gibbs(chains=1, draws=19, thin=8, warmup=60), model, 15, 60)
+    scores = calibration_scores(Gibbs(chains=1, draws=19, thin=8, warmup=60), model, 15, 60)
     return max(map(abs, scores.values()))
 
 

@@ -7,7 +7,9 @@ from irtcmp import structures
 from irtcmp.backends.gibbs import Gibbs, posterior
 from irtcmp.backends.gibbs.chain import make_sampler
 from irtcmp.backends.gibbs.draws import Draws
+from irtcmp.backends.gibbs.hamiltonian import hamiltonian_move
 from irtcmp.backends.gibbs.ridges import ridge_moves
+from irtcmp.backends.gibbs.sampling import Sampling
 from irtcmp.data import Responses
 from irtcmp.families import GeneralizedPartialCredit, Graded, RatingScale, TwoPL
 from irtcmp.fits.convergence import convergence, mean_error
@@ -77,6 +79,22 @@ def test_ridge_moves_move_and_leave_the_likelihood_as_it_is(case):
     ridge_moves(sampler.posterior, state, sampler.symmetries, np.random.default_rng(0))
     assert np.mean(state.u != u) > 0.3
     assert plain_loglik(transform, y, sampler, state.u, state.z) == pytest.approx(before, abs=1e-3)
+
+
+@pytest.mark.parametrize("preset", ["default", "fujimoto_falk"])
+def test_a_coupled_trajectory_keeps_its_energy_as_the_step_shrinks(preset):
+    """It would not, if the kick were not the transpose of the drift."""
+    model, responses, _ = simulated(GPCM, TWO_TIER, 12, priors=Priors(preset=preset))
+    sampling = Sampling(model, responses, Run())
+    sampling.warm_up(1, 60)
+    (chain,) = sampling.chains
+    coupling, tuning = chain.tuning.coupling, chain.tuning._replace(step_size=0.04, length=1.0)
+    assert len(coupling.entries) >= 6 and coupling.rates.any() == (preset == "fujimoto_falk")
+    for _ in range(10):
+        chain.loglik, acceptance = hamiltonian_move(
+            sampling.sampler.posterior, chain.state, tuning, chain.loglik, chain.rng
+        )
+        assert acceptance > 0.99
 
 
 @pytest.mark.parametrize("kind", ["normal", "lognormal"])

@@ -7,7 +7,7 @@ import pytest
 
 from irtcmp.errors import PluginError
 from irtcmp.model.build import build_model
-from irtcmp.plugin import POSITIVE, Family, Parameter, Responses
+from irtcmp.plugin import POSITIVE, Beta, Family, Parameter, Responses
 from irtcmp.structures.simple import Unidimensional
 
 RESPONSES = Responses.from_codes(np.random.default_rng(0).integers(2, size=(30, 3)))
@@ -36,6 +36,9 @@ def build(formula=None, declared=None):
         (lambda x, p, ops: [np.exp(x), x], r"test_family_check.py, line \d+.*write ops.exp"),
         (lambda x, p, ops: [math.exp(p["b"]), x], "write ops.exp"),
         (lambda x, p, ops: [x if x > 0 else -x, x], "write ops.where"),
+        (lambda x, p, ops: [ops.logit(x), x], "no ops.logit; .*log_sigmoid"),
+        (lambda x, p, ops: [Beta(1, 10), x], r"Beta\(a=1"),
+        (lambda x, p, ops: [Beta(alpha=1, b=2), x], "of Beta are wrong .a: field required; alpha"),
         (lambda x, p, ops: [x + p["step"], x], "did you mean 'steps'"),
         (lambda x, p, ops: [x - p["steps"], x], "as a list"),
         (lambda x, p, ops: ops.cumulative(x, [ops.log(p["b"])]), "not finite.*POSITIVE"),

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
 from irtcmp.errors import InputError, PluginError, nearest
 from irtcmp.kernels.graph import Graph, TraceError
-from irtcmp.kernels.ops import NUMPY
+from irtcmp.kernels.ops import NUMPY, Ops
 from irtcmp.model.constraints import Constraint
 from irtcmp.model.distributions import Distribution
 from irtcmp.model.family import Family, ItemType, Parameter
@@ -110,22 +111,38 @@ def _running(family: Family, part: str, names: Sequence[str] = ()) -> Iterator[N
     except InputError:
         raise
     except Exception as error:
-        text = f"{type(error).__name__}: {error}"
-        if isinstance(error, TraceError):
-            text = str(error)
-        elif isinstance(error, KeyError) and names:
-            text = (
-                f"it reads params[{error}]{nearest(str(error.args[0]), names)}, "
-                f"but declares {', '.join(names)}; add it to parameters"
-            )
-        elif isinstance(error, TypeError | AttributeError | ValueError) and names:
-            text += (
-                "; write with arithmetic and ops only, and treat a parameter that has a size "
-                "as a list, and one without as a number"
-            )
         lines = [
             f" ({Path(frame.filename).name}, line {frame.lineno})"
             for frame in traceback.extract_tb(error.__traceback__)
             if not Path(frame.filename).is_relative_to(_HOME)
         ]
-        raise _mistake(family, f"{part}{''.join(lines[:1])} fails: {text}") from error
+        raise _mistake(
+            family, f"{part}{''.join(lines[:1])} fails: {_explained(error, names)}"
+        ) from error
+
+
+def _explained(error: Exception, names: Sequence[str]) -> str:
+    """`names` are the declared parameters, if the error came from a formula."""
+    text = f"{type(error).__name__}: {error}"
+    match error:
+        case TraceError():
+            return str(error)
+        case AttributeError(obj=Ops()):
+            known = ", ".join(name for name in dir(Ops) if not name.startswith("_"))
+            return f"there is no ops.{error.name}; write it with arithmetic and {known}"
+        case ValidationError():
+            faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg'].lower()}" for e in error.errors()]
+            return f"the arguments of {error.title} are wrong ({'; '.join(faults)})"
+        case TypeError() if "BaseModel.__init__" in text:
+            return "a distribution's arguments need their names, as in Beta(a=1, b=10)"
+        case KeyError() if names:
+            return (
+                f"it reads params[{error}]{nearest(str(error.args[0]), names)}, "
+                f"but declares {', '.join(names)}; add it to parameters"
+            )
+        case TypeError() | AttributeError() | ValueError() if names:
+            return (
+                f"{text}; write with arithmetic and ops only, and treat a parameter that has a "
+                "size as a list, and one without as a number"
+            )
+    return text

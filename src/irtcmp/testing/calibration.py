@@ -20,7 +20,7 @@ from irtcmp.plugin import DECREASING, Backend, Estimate, Model, Responses, Run
 _KEPT = 19  # Draws per fit, evenly spaced so that they are all but independent.
 
 
-def calibrate(
+def calibration_scores(
     backend: Backend, model: Model, n_persons: int, replications: int, seed: int = 0
 ) -> dict[str, float]:
     """z-scores that are standard normal if `backend` samples the posterior of `model`.
