@@ -48,7 +48,9 @@ parameters:
     first: {kind: uniform, lower: -2.5, upper: 0}
     increment: {kind: uniform, lower: 0.75, upper: 1.5}
 
-backends: [gibbs, em]
+backends:
+  - {kind: gibbs, chains: 2, max_sweeps: 4000}   # the paper ran one chain
+  - {kind: em, accuracy: 0.2}                    # of the log-likelihood
 indices:
   - dic
   - waic

@@ -45,7 +45,7 @@ parameters:
     first: {kind: uniform, lower: -2.5, upper: 0}
     increment: {kind: uniform, lower: 0.75, upper: 1.5}
 
-backends: [gibbs]
+backends: [{kind: gibbs, chains: 2, max_sweeps: 4000}]
 indices:
   - dic
   - waic
