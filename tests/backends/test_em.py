@@ -12,7 +12,7 @@ from irtcmp import families, structures
 from irtcmp.backends.em import EM, metric
 from irtcmp.data import Responses
 from irtcmp.fits.align import align
-from irtcmp.likelihood.information import covariance
+from irtcmp.likelihood.information import at_limit, covariance, item_owners
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.start import starting_values
 from irtcmp.model.build import build_model
@@ -128,6 +128,21 @@ def test_two_factors_on_one_factor_data_report_the_boundary():
     assert estimate.loglik == pytest.approx(fit(single, responses).loglik, abs=0.005)
     errors = covariance(model, responses, estimate).diagonal()
     assert np.flatnonzero(np.isnan(errors)).tolist() == model.correlation_index.tolist()
+
+
+def test_guessing_at_zero_leaves_its_items_other_intervals_honest():
+    covered = []
+    for seed in range(12):
+        model, responses, truth = simulated(
+            families.ThreePL(), Unidimensional(), 12, 1000, 2, seed=seed
+        )
+        estimate = fit(model, responses)
+        values, owners = estimate.values[0, 0], item_owners(model)
+        limited = at_limit(model, values)
+        z = (values - truth) / np.sqrt(covariance(model, responses, estimate).diagonal())
+        assert np.isnan(z[limited]).all()
+        covered += list(np.abs(z[np.isin(owners, owners[limited]) & ~limited]) < 1.96)
+    assert len(covered) > 40 and np.mean(covered) > 0.9
 
 
 def test_a_duplicated_item_runs_off_and_a_prior_holds_it():

@@ -28,8 +28,16 @@ def covariance(
     objective = Objective(model, priors=estimate.method == "map")
     u = objective.transform.free(values, None if estimate.hyper is None else estimate.hyper[0, 0])
     rule = Marginal(model, model.encode(responses), values, 0, tick, pooled=True)
-    jacobian = objective.jacobian(u, np.arange(n))
-    information = -_hessian(objective, rule, u, jacobian)
+    limited = at_limit(model, values)
+    if limited.any() and estimate.method != "map":
+        # The Hessian would take such a parameter as known, and understate its item's other errors.
+        jacobian = np.eye(n)
+        information = np.zeros((n, n))
+        for counts, scores in rule.score_chunks(values):
+            information += scores.T * counts @ scores
+    else:
+        jacobian = objective.jacobian(u, np.arange(n))
+        information = -_hessian(objective, rule, u, jacobian)
 
     turns = rotation_directions(model, values)
     basis = np.linalg.qr(turns, mode="complete")[0][:, turns.shape[1] :]
@@ -37,7 +45,7 @@ def covariance(
     axes, curved = basis @ axes, sizes > 1e-6
     spread = jacobian @ axes[:, curved] / np.sqrt(sizes[curved])
     flat = np.linalg.norm(axes[:, ~curved], axis=1) > 0.1
-    spread[flat | singular(model, values) | at_limit(model, values)] = np.nan
+    spread[flat | singular(model, values) | limited] = np.nan
     return spread @ spread.T
 
 
