@@ -14,11 +14,22 @@ from irtcmp.kernels.jit import jit, simd
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Patterns
 from irtcmp.likelihood.marginal.reduction import Cluster
-from irtcmp.likelihood.marginal.vectors import WIDTH, full, larger, load, store, total
+from irtcmp.likelihood.marginal.vectors import (
+    WIDTH,
+    aligned,
+    full,
+    larger,
+    largest,
+    load,
+    store,
+    total,
+)
 from irtcmp.model.model import Floats, Ints
 
 _FLOOR = -69.0  # Of a scaled row's logarithm: `_RUN` such rows multiply to 1e-240.
 _RUN = 8
+_CACHED = 2**16  # Numbers: half a megabyte.
+_NEGLIGIBLE = 1e-11  # Of a person.
 
 Columns = tuple[Ints, Ints, Floats]
 """(start, slots, functions): cell c's (row, node) functions are rows `start[c] : start[c + 1]`.
@@ -34,7 +45,7 @@ def normal_weights(nodes: Floats) -> Floats:
 
 def log_probabilities(at: Parameters, items: Ints, sizes: Ints, eta: Floats) -> Floats:
     """(cell, node) from (item, node) predictors."""
-    out = np.empty((sizes.sum(), eta.shape[1]))
+    out = aligned(sizes.sum(), eta.shape[1])
     _tabulate(at.items.value, at.items.parameter_start, at.flat, items, sizes, eta, out)
     return np.maximum(out, -1e6, out=out)
 
@@ -78,7 +89,7 @@ class Table:
 
     def add_gradient(self, patterns: Patterns, weights: Floats, slots: Floats) -> None:
         """Add the gradient of the curves' weighted sum: EM's expected counts, differentiated."""
-        grid, counts = self.grid, np.zeros_like(self.rows)
+        grid, counts = self.grid, aligned(*self.rows.shape)
         _add_counts(patterns, self.grid.prior, self.rows, weights, counts)
         d_eta = np.empty_like(counts)
         layout = self.at.items.parameter_start, self.at.flat, grid.items, grid.sizes, self.eta
@@ -198,12 +209,20 @@ def _inverses(rows: Floats, scale: Floats) -> Floats:
 
 
 @simd
+def _slab(rows: Floats, n: int) -> int:
+    """How many primary nodes to take through all patterns at once, so that rows stay in cache."""
+    return WIDTH * max(_CACHED * n // (WIDTH * rows.size), 1)
+
+
+@simd
 def _join(
-    of: Patterns, p: int, prior: Floats, rows: Floats, joint: Floats, sums: Floats, logs: Floats
-) -> None:
+    of: Patterns, p: int, prior: Floats, rows: Floats, low: int, high: int,
+    joint: Floats, sums: Floats, logs: Floats,
+) -> None:  # fmt: skip
     """Set `joint` to the prior times pattern p's rows, and `sums` to its sum over the specific.
 
-    Long products are rescaled on the way. The logs of what was divided out are added to `logs`.
+    That is at the primary nodes from `low` to `high`. Long products are rescaled on the way, and
+    the logs of what was divided out are added to `logs`.
     """
     n, size = len(sums), len(joint)
     first, last = of.cell_start[p], of.cell_start[p + 1]
@@ -211,11 +230,11 @@ def _join(
         last = first
     for begin in range(first, max(last, first + 1), _RUN):
         if begin > first:
-            for g in range(n):
-                logs[g] += vmath.log(sums[g])
-                sums[g] = 1.0 / sums[g]
+            for node in range(np.uintp(low), np.uintp(high)):
+                logs[node] += vmath.log(sums[node])
+                sums[node] = 1.0 / sums[node]
         end = min(begin + _RUN, last)
-        for g in range(0, n, WIDTH):
+        for g in range(low, high, WIDTH):
             added = full(0.0)
             for s in range(len(prior)):
                 m = s * n + g
@@ -230,41 +249,49 @@ def _join(
 @simd
 def _add_curves(of: Patterns, prior: Floats, rows: Floats, scale: Floats, out: Floats) -> None:
     n = out.shape[1]
-    joint, sums, logs = np.empty(rows.shape[1]), np.empty(n), np.zeros(n)
-    for p in range(len(of.cell_start) - 1):
-        if len(prior) > 1:
-            _join(of, p, prior, rows, joint, sums, logs)
-            for g in range(n):
-                logs[g] += vmath.log(sums[g])
-        cells = range(np.uintp(of.cell_start[p]), np.uintp(of.cell_start[p + 1]))
-        persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
-        for g in range(0, n, WIDTH):
-            curve = load(logs, g)
-            store(logs, g, full(0.0))
-            for k in cells:
-                curve += load(scale, of.cells[k] * n + g)
-            for k in persons:
-                place = of.persons[k] * n + g
-                store(out, place, load(out, place) + curve)
+    joint, sums, logs, slab = np.empty(rows.shape[1]), np.empty(n), np.zeros(n), _slab(rows, n)
+    for low in range(0, n, slab):
+        high = min(low + slab, n)
+        for p in range(len(of.cell_start) - 1):
+            if len(prior) > 1:
+                _join(of, p, prior, rows, low, high, joint, sums, logs)
+                for node in range(np.uintp(low), np.uintp(high)):
+                    logs[node] += vmath.log(sums[node])
+            cells = range(np.uintp(of.cell_start[p]), np.uintp(of.cell_start[p + 1]))
+            persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
+            for g in range(low, high, WIDTH):
+                curve = load(logs, g)
+                store(logs, g, full(0.0))
+                for k in cells:
+                    curve += load(scale, of.cells[k] * n + g)
+                for k in persons:
+                    place = of.persons[k] * n + g
+                    store(out, place, load(out, place) + curve)
 
 
 @simd
 def _add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out: Floats) -> None:
+    """On a long test a posterior covers few nodes, and the others are skipped."""
     n, size = weights.shape[1], rows.shape[1]
-    joint, sums, unused = np.empty(size), np.empty(n), np.zeros(n)
-    for p in range(len(of.cell_start) - 1):
-        _join(of, p, prior, rows, joint, sums, unused)
-        cells = range(np.uintp(of.cell_start[p]), np.uintp(of.cell_start[p + 1]))
-        for g in range(0, n, WIDTH):
-            weight = full(0.0)
-            for k in range(of.person_start[p], of.person_start[p + 1]):
-                weight += load(weights, of.persons[k] * n + g)
-            weight /= load(sums, g)
-            for m in range(g, size, n):
-                count = load(joint, m) * weight
-                for c in cells:
-                    place = of.cells[c] * size + m
-                    store(out, place, load(out, place) + count)
+    joint, sums, unused, slab = np.empty(size), np.empty(n), np.zeros(n), _slab(rows, n)
+    for low in range(0, n, slab):
+        for p in range(len(of.cell_start) - 1):
+            cells = range(np.uintp(of.cell_start[p]), np.uintp(of.cell_start[p + 1]))
+            for g in range(low, min(low + slab, n), WIDTH):
+                weight = full(0.0)
+                for k in range(of.person_start[p], of.person_start[p + 1]):
+                    weight += load(weights, of.persons[k] * n + g)
+                if largest(weight * weight) < _NEGLIGIBLE**2:
+                    continue
+                _join(of, p, prior, rows, g, g + WIDTH, joint, sums, unused)
+                weight /= load(sums, g)
+                for m in range(g, size, n):
+                    count = load(joint, m) * weight
+                    if len(cells) > _RUN and largest(count * count) < _NEGLIGIBLE**2:
+                        continue
+                    for c in cells:
+                        place = of.cells[c] * size + m
+                        store(out, place, load(out, place) + count)
 
 
 @simd
@@ -277,7 +304,7 @@ def _expect(
     nested = len(prior) > 1
     for p in range(len(of.cell_start) - 1):
         if nested:
-            _join(of, p, prior, rows, joint, sums, unused)
+            _join(of, p, prior, rows, 0, n, joint, sums, unused)
             for g in range(0, n, WIDTH):
                 store(sums, g, full(1.0) / load(sums, g))
         last = of.cell_start[p + 1]

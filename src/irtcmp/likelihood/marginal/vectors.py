@@ -7,12 +7,14 @@ more than the work. With these, products and sums of table rows stay in register
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from irtcmp.kernels.jit import intrinsic
+from irtcmp.model.model import Floats
 
 WIDTH = 8
 
@@ -25,6 +27,13 @@ class _Vector(types.Type):
 
 _VECTOR = _Vector("Vector")
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+
+
+def aligned(n_rows: int, n_columns: int) -> Floats:
+    """Zeros, placed so that no vector straddles two cache lines."""
+    spare = np.zeros(n_rows * n_columns + WIDTH)
+    first = -spare.ctypes.data // spare.itemsize % WIDTH
+    return spare[first : first + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 def _is_doubles(array: Any) -> bool:
