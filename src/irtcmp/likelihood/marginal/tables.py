@@ -104,7 +104,9 @@ class Table:
     @cached_property
     def inverse_columns(self) -> Columns:
         """1 / probability, in the slot of the item."""
-        return self.grid.one_per_cell, self.grid.item_of_cell, _inverses(self.rows, self.scale)
+        inverses = aligned(*self.rows.shape)
+        _invert(self.rows, self.scale, inverses)
+        return self.grid.one_per_cell, self.grid.item_of_cell, inverses
 
     @cached_property
     def moment_columns(self) -> Columns:
@@ -195,17 +197,16 @@ def _scale_rows(rows: Floats, n_specific: int) -> Floats:
 
 
 @jit
-def _inverses(rows: Floats, scale: Floats) -> Floats:
-    out, n = 1.0 / rows, scale.shape[1]
+def _invert(rows: Floats, scale: Floats, out: Floats) -> None:
+    n = scale.shape[1]
     factors = np.empty(n)
     for cell in range(len(rows)):
-        row, logs = out[cell], scale[cell]
+        row, inverse, logs = rows[cell], out[cell], scale[cell]
         for g in range(n):
             factors[g] = vmath.exp(vmath.where(logs[g] < -200.0, 200.0, -logs[g]))
         for start in range(0, len(row), n):
             for g in range(0, n, WIDTH):
-                store(row, start + g, load(row, start + g) * load(factors, g))
-    return out
+                store(inverse, start + g, load(factors, g) / load(row, start + g))
 
 
 @simd
@@ -295,31 +296,52 @@ def _add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out:
 
 
 @simd
+def _reached(of: Patterns, p: int, weights: Floats, g: int) -> bool:
+    """Whether pattern p's persons have weight at the primary nodes from g, even if times 1 / p."""
+    for k in range(of.person_start[p], of.person_start[p + 1]):
+        weight = load(weights, of.persons[k] * weights.shape[1] + g)
+        if not largest(weight * weight) < _NEGLIGIBLE**4:
+            return True
+    return False
+
+
+@simd
 def _expect(
     of: Patterns, prior: Floats, rows: Floats, weights: Floats,
     start: Ints, slots: Ints, functions: Floats, out: Floats,
 ) -> None:  # fmt: skip
     n, size = weights.shape[1], rows.shape[1]
     joint, sums, unused, means = np.empty(size), np.empty(n), np.zeros(n), np.empty(n)
-    nested = len(prior) > 1
+    nested, spans = len(prior) > 1, np.empty((n, 2), np.intp)
     for p in range(len(of.cell_start) - 1):
+        low, high = 0, n
+        while low < high and not _reached(of, p, weights, low):
+            low += WIDTH
+        while low < high and not _reached(of, p, weights, high - WIDTH):
+            high -= WIDTH
         if nested:
-            _join(of, p, prior, rows, 0, n, joint, sums, unused)
-            for g in range(0, n, WIDTH):
-                store(sums, g, full(1.0) / load(sums, g))
+            _join(of, p, prior, rows, low, high, joint, sums, unused)
+            for g in range(low, high, WIDTH):
+                share, first, last = full(1.0) / load(sums, g), g, size - n + g
+                while largest(load(joint, first) * share) < _NEGLIGIBLE**2:
+                    first += n
+                while largest(load(joint, last) * share) < _NEGLIGIBLE**2:
+                    last -= n
+                spans[g, 0], spans[g, 1] = first // n, last // n + 1
+                store(sums, g, share)
         last = of.cell_start[p + 1]
         persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
         for place in range(of.cell_start[p], last + 1):
             cell = of.cells[place] if place < last else len(rows)
             for r in range(start[cell], start[cell + 1]):
-                for g in range(0, n if nested else 0, WIDTH):  # The mean over the specific.
+                for g in range(low, high if nested else 0, WIDTH):  # The mean over the specific.
                     mean = full(0.0)
-                    for s in range(len(prior)):
+                    for s in range(spans[g, 0], spans[g, 1]):
                         mean += load(joint, s * n + g) * load(functions, r * size + s * n + g)
                     store(means, g, mean * load(sums, g))
                 for k in persons:
                     i, mean = of.persons[k], full(0.0)
-                    for g in range(0, n, WIDTH):
+                    for g in range(low, high, WIDTH):
                         function = load(means, g) if nested else load(functions, r * n + g)
                         mean += load(weights, i * n + g) * function
                     out[i, slots[r]] += total(mean)

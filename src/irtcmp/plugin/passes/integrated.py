@@ -22,9 +22,11 @@ _SHORTEST_CHAIN = 16
 _FASTEST = 2.0  # Growth in one round: an error from few draws is itself unsure.
 _SLACK = 1.3  # The Monte Carlo error may be this multiple of what all the draws would give,
 _ENOUGH = 0.75  # or this, on the log scale. It shrinks in runs of more than
-_USUAL_RUN = 4000  # this many draws, which were taken to get a smaller error.
+_USUAL_RUN = 4000  # this many draws, which were taken to get a smaller error. Like the differences
+_USUAL_SIZE = 200  # that chance makes between models, it grows with the parameters beyond this.
 _FEW = 10_000  # Responses, up to which the Hessian is worth its cost as a control.
 _CHUNK = 2**17  # Responses whose terms are held at once.
+_KEPT = 2**27  # Responses' terms that may be kept from one round for the next.
 _CELLS = 2**18  # In a block.
 
 
@@ -35,6 +37,7 @@ def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> li
     first = max(math.ceil(_FEWEST / n_chains), _SHORTEST_CHAIN)
     most = min(max(_MOST // n_chains, first), length)
     enough = _ENOUGH * min(1.0, math.sqrt(_USUAL_RUN / (n_chains * length)))
+    enough *= max(1.0, math.sqrt(fit.model.n_free / _USUAL_SIZE))
     pending = dict.fromkeys(range(len(indices)), min(first, most))
     while pending:
         count = min(pending.values())
@@ -64,7 +67,7 @@ def _per_log(index: PointwiseIndex) -> float:
 
 
 class _Source:
-    """A fit's terms, in chunks of persons. If one chunk holds all, no draw is integrated twice."""
+    """A fit's terms, in chunks of persons. While memory allows, no draw is integrated twice."""
 
     def __init__(self, fit: Fit, run: Run) -> None:
         self.fit, self.run = fit, run
@@ -72,7 +75,7 @@ class _Source:
         values = fit.estimate.values.reshape(-1, fit.model.n_free)
         chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK), axis=1)
         self.chunks = [IntegratedLikelihood(fit.model, y, values, self._tick) for y in chunks]
-        self._kept: dict[int, dict[str, np.ndarray]] = {}
+        self._kept: dict[IntegratedLikelihood, dict[int, dict[str, np.ndarray]]] = {}
         self._controls_of: dict[str, Floats] = {}
 
     def outcomes(
@@ -108,7 +111,9 @@ class _Source:
     def _rows(
         self, chunk: IntegratedLikelihood, draws: Ints, units: Collection[str]
     ) -> list[dict[str, np.ndarray]]:
-        kept = self._kept if len(self.chunks) == 1 else {}
+        kept = self._kept.setdefault(chunk, {})
+        if "response" in units and len(draws) * self.counts.sum() > _KEPT:
+            kept = kept.copy()
         new = [draw for draw in draws.tolist() if draw not in kept]
 
         def work(k: int) -> dict[str, np.ndarray]:
