@@ -10,11 +10,12 @@ from irtcmp.backends.gibbs.draws import Draws
 from irtcmp.backends.gibbs.hamiltonian import hamiltonian_move
 from irtcmp.backends.gibbs.ridges import ridge_moves
 from irtcmp.backends.gibbs.sampling import Sampling
-from irtcmp.data import Responses
+from irtcmp.data import MISSING, Responses
 from irtcmp.families import GeneralizedPartialCredit, Graded, RatingScale, TwoPL
 from irtcmp.fits.convergence import convergence, mean_error
 from irtcmp.fits.finish import finish
 from irtcmp.kernels import tape
+from irtcmp.likelihood.marginal import Marginal
 from irtcmp.model.build import build_model
 from irtcmp.model.priors import Priors
 from irtcmp.model.transform import Transform
@@ -24,7 +25,7 @@ GPCM, ONE = GeneralizedPartialCredit(), structures.Unidimensional()
 TWO_TIER = structures.TwoTier(primaries=groups(12, 2, "p"), specifics=groups(12, 4))
 CASES = [
     (Graded(), TWO_TIER, "default", 0.1),
-    (GPCM, TWO_TIER, "fujimoto_falk", 0.7),
+    (GPCM, TWO_TIER, "fujimoto_falk", 0.75),
     (GPCM, structures.Testlet(specifics=groups(12, 3)), "default", 0.0),
     (RatingScale(), structures.Correlated(factors=groups(12, 3)), "default", 0.0),
 ]
@@ -70,6 +71,19 @@ def test_the_compiled_posterior_and_gradient_equal_plain_numpy(case):
     du, dz = rng.normal(0, 1e-6, u.shape), rng.normal(0, 1e-6, z.shape)
     change = (density(u + du, z + dz) - density(u - du, z - dz)) / 2
     assert state.d_u @ du + (state.d_z * dz).sum() == pytest.approx(change, rel=1e-4)
+
+
+def test_booklets_cost_their_responses_and_each_person_gets_their_own_traits():
+    _, whole, _ = simulated(GPCM, ONE, 20, 600)
+    blocks = np.random.default_rng(0).random((600, 5)).argsort(axis=1)
+    given = blocks[:, np.arange(20) % 5] < 2
+    responses = Responses.from_codes(np.where(given, whole.codes, MISSING))
+    model = build_model(responses, GPCM, ONE)
+    answers = Sampling(model, responses, Run()).sampler.posterior.answers
+    assert len(answers.y) < 1.3 * given.sum() and len(answers.runs) > 20
+    fit = finish(model, responses, "gibbs", Gibbs(draws=200).fit(model, responses, Run()))
+    expected = Marginal(model, fit.y, fit.point).traits(fit.point).mean[:, 0]
+    np.testing.assert_allclose(fit.estimate.theta.mean(axis=(0, 1))[0], expected, atol=0.15)
 
 
 @pytest.mark.parametrize("case", CASES)

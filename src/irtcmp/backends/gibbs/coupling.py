@@ -96,7 +96,7 @@ def couple(
 ) -> Coupling:
     """The coupling at `centre`. `logged` marks the positions in `u` that hold a slope's log."""
     gradient(posterior, centre)
-    affordable = _PER_ITEM * (posterior.y != MISSING).sum() / centre.z.shape[1]
+    affordable = _PER_ITEM * (posterior.answers.y != MISSING).sum() / centre.z.shape[1]
     candidates = _candidates(model, centre, metric)
     if len(candidates) > affordable:
         return UNCOUPLED
@@ -144,4 +144,4 @@ def _large_parts(
         parts = np.empty_like(change)
         whiten(metric, change, parts)
         for q in np.flatnonzero((parts**2).sum(axis=1) > _LEAST_SHARE):
-            yield (k, q), parts[q].copy()
+            yield (int(k), int(q)), parts[q].copy()

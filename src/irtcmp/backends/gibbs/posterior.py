@@ -10,33 +10,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.backends.gibbs.answers import Answers, lay_out
 from irtcmp.backends.gibbs.root import record_root
-from irtcmp.data import MISSING
 from irtcmp.kernels import calls, tape
 from irtcmp.kernels.jit import jit, simd
 from irtcmp.likelihood.items import Items, compile_items
-from irtcmp.model.model import FIXED, Floats, Ints
+from irtcmp.model.model import FIXED, Floats
 from irtcmp.model.transform import Transform
 
 Singles = NDArray[np.float32]
-
-_LANES = 16  # An item's responses are padded to a multiple, so no kernel ends in a scalar loop.
-_SPARSE = 0.5  # An item answered by a smaller share of persons lists them instead of masking.
 
 
 class Posterior(NamedTuple):
     """What all chains share.
 
-    An item's `persons` are empty if its `y` runs over everybody. `root` leads from L to R,
-    and `in_root` marks the entries of R that are not always zero.
+    `root` leads from L to R, and `in_root` marks the entries of R that are not always zero.
     """
 
     items: Items
     tape: tape.Tape
-    y_start: Ints
-    y: NDArray[np.int8]
-    person_start: Ints
-    persons: NDArray[np.uint32]
+    answers: Answers
     ones: Singles
     root: tape.Tape
     in_root: NDArray[np.bool_]
@@ -68,18 +61,12 @@ class State(NamedTuple):
 
 def make_posterior(transform: Transform, y: NDArray[np.int8], start: Floats) -> Posterior:
     root, in_root = record_root(transform.model, start)
-    persons = [np.flatnonzero(row != MISSING) for row in y]
-    persons = [who if 0 < len(who) < _SPARSE * y.shape[1] else who[:0] for who in persons]
-    rows = [row[who] if len(who) else row for row, who in zip(y, persons)]
-    rows = [np.append(row, np.full(-len(row) % _LANES, MISSING, np.int8)) for row in rows]
+    answers = lay_out(y)
     return Posterior(
         items=compile_items(transform.model, np.float32),
         tape=transform.tape,
-        y_start=np.cumsum([0, *map(len, rows)]),
-        y=np.concatenate(rows),
-        person_start=np.cumsum([0, *map(len, persons)]),
-        persons=np.concatenate(persons).astype(np.uint32),
-        ones=np.ones(max(map(len, rows)), np.float32),
+        answers=answers,
+        ones=np.ones(np.diff(answers.y_start).max(), np.float32),
         root=root,
         in_root=in_root,
     )
@@ -149,10 +136,11 @@ def likelihood(posterior: Posterior, state: State, differentiate: bool) -> float
     items, theta, d_theta = posterior.items, state.theta, state.d_theta
     eta, out = state.by_response[0], state.by_response[1]
     p, d_p = state.by_parameter[0], state.by_parameter[1]
-    n_persons, total = theta.shape[1], 0.0
+    answers, total = posterior.answers, 0.0
     for j in range(len(items.value)):
-        y = posterior.y[posterior.y_start[j] : posterior.y_start[j + 1]]
-        persons = posterior.persons[posterior.person_start[j] : posterior.person_start[j + 1]]
+        y = answers.y[answers.y_start[j] : answers.y_start[j + 1]]
+        persons = answers.persons[answers.person_start[j] : answers.person_start[j + 1]]
+        runs = answers.runs[answers.run_start[j] : answers.run_start[j + 1]]
         places = items.parameter_index[items.parameter_start[j] : items.parameter_start[j + 1]]
         for k in range(len(places)):
             p[k], d_p[k] = state.point[places[k]], 0.0
@@ -162,8 +150,10 @@ def likelihood(posterior: Posterior, state: State, differentiate: bool) -> float
             q, slope = items.factor[loading], np.float32(slope_of(items, state.point, loading))
             for i in range(len(persons)):
                 eta[i] += slope * theta[q, persons[i]]
-            for i in range(0 if len(persons) else n_persons):
-                eta[i] += slope * theta[q, i]
+            for r in range(len(runs)):
+                place, person = runs[r, 0], runs[r, 1]
+                for m in range(runs[r, 2]):
+                    eta[place + m] += slope * theta[q, person + m]
 
         if not differentiate:
             calls.value(items.value[j], eta[: len(y)], y, p, out)
@@ -180,9 +170,11 @@ def likelihood(posterior: Posterior, state: State, differentiate: bool) -> float
             for i in range(len(persons)):
                 d_slope += out[i] * theta[q, persons[i]]
                 d_theta[q, persons[i]] += slope * out[i]
-            for i in range(0 if len(persons) else n_persons):
-                d_slope += out[i] * theta[q, i]
-                d_theta[q, i] += slope * out[i]
+            for r in range(len(runs)):
+                place, person = runs[r, 0], runs[r, 1]
+                for m in range(runs[r, 2]):
+                    d_slope += out[place + m] * theta[q, person + m]
+                    d_theta[q, person + m] += slope * out[place + m]
             if items.slope_index[loading] != FIXED:
                 state.d_point[items.slope_index[loading]] += d_slope
     return total

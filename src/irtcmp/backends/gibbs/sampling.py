@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from irtcmp.backends.gibbs.answers import booklet_order
 from irtcmp.backends.gibbs.chain import Chain, make_sampler
 from irtcmp.backends.gibbs.draws import Draws
 from irtcmp.backends.gibbs.warmup import agree, start_chain, warm_up
@@ -28,7 +29,9 @@ class Sampling:
         self.model, self.responses, self.run = model, responses, run
         self.transform = Transform(model)
         self.start = starting_values(model, responses)
-        self.sampler = make_sampler(self.transform, model.encode(responses), self.start)
+        y = model.encode(responses)
+        self._order = booklet_order(y)
+        self.sampler = make_sampler(self.transform, y[:, self._order], self.start)
         self.chains: list[Chain] = []
         self._accepted: list[float] = []
         self._lock = threading.Lock()
@@ -73,6 +76,9 @@ class Sampling:
 
     def estimate(self, draws: Draws) -> Estimate:
         values, theta = draws.take()
+        if (np.diff(self._order) < 0).any():
+            for draw in theta.reshape(-1, *theta.shape[2:]):
+                draw[:, self._order] = draw.copy()
         info = {
             "thin": draws.thin,
             "step_size": [chain.tuning.step_size for chain in self.chains],
