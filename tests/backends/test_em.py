@@ -12,12 +12,14 @@ from irtcmp import families, structures
 from irtcmp.backends.em import EM, metric
 from irtcmp.data import Responses
 from irtcmp.fits.align import align
-from irtcmp.likelihood.information import at_limit, covariance, item_owners
+from irtcmp.likelihood.boundary import at_limit
+from irtcmp.likelihood.information import covariance
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.start import starting_values
 from irtcmp.model.build import build_model
+from irtcmp.model.directions import item_owners
 from irtcmp.model.priors import Priors
-from irtcmp.plugin import Run
+from irtcmp.plugin import Estimate, Run
 from irtcmp.structures import Bifactor, Correlated, Custom, Exploratory, TwoTier, Unidimensional
 
 GRM, GPCM, TWO_PL = families.Graded(), families.GeneralizedPartialCredit(), families.TwoPL()
@@ -143,6 +145,15 @@ def test_guessing_at_zero_leaves_its_items_other_intervals_honest():
         assert np.isnan(z[limited]).all()
         covered += list(np.abs(z[np.isin(owners, owners[limited]) & ~limited]) < 1.96)
     assert len(covered) > 40 and np.mean(covered) > 0.9
+
+
+def test_guessing_at_zero_leaves_standard_errors_with_fewer_persons_than_parameters():
+    model, responses, truth = simulated(families.ThreePL(), Unidimensional(), 40, 100, 2)
+    truth[-1] = 1e-6
+    at_truth = Estimate("ml", truth[None, None])
+    errors = np.sqrt(covariance(model, responses, at_truth).diagonal())
+    assert np.isnan(errors).sum() == 1
+    assert 0.3 < np.median(errors[model.slope_index]) < 1.5
 
 
 def test_a_duplicated_item_runs_off_and_a_prior_holds_it():

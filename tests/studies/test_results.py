@@ -163,6 +163,14 @@ def test_calibration_keeps_the_gaps_and_bootstraps_the_likelihood_ratio(spec, tm
     assert test.bootstrap_p == pytest.approx(test.chi_square_p, abs=0.3)
 
 
+def test_a_bootstrap_on_one_of_two_like_backends_is_held_against_that_one(spec):
+    models = [{"name": "pcm", "family": "pcm"}, {"name": "gpcm", "family": "gpcm"}]
+    options = {"models": models, "backends": ["em", {"kind": "em", "starts": 2}], "jobs": 1}
+    comparison = irtcmp.compare(data=irtcmp.simulate(spec()).responses, indices=["lrt"], **options)
+    study = irtcmp.calibrate(comparison, replications=2, backends=["em-2"], jobs=1)
+    assert study.bootstrap.backend.tolist() == ["em-2"]
+
+
 def test_a_study_too_large_for_memory_is_refused_before_it_starts(spec, tmp_path):
     content = spec(backends=[{"kind": "gibbs", "draws": 10**6}], indices=["waic"])
     content["conditions"]["n_persons"] = [150, 5_000_000]

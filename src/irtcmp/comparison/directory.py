@@ -26,7 +26,8 @@ from irtcmp.comparison.store import Store, with_traits
 from irtcmp.data import write_csv
 from irtcmp.errors import InputError
 from irtcmp.fits.description import Lookup
-from irtcmp.fits.storage import open_fit, plain, read_result, save_fit
+from irtcmp.fits.json_values import plain
+from irtcmp.fits.storage import open_fit, read_result, save_fit
 from irtcmp.plugin import Fit, IndexValue, Run
 
 RESULTS, REPORT = "results.json", "report.html"

@@ -15,7 +15,7 @@ from irtcmp.comparison.records import (
     TestResult,
 )
 from irtcmp.comparison.result import Comparison
-from irtcmp.fits.storage import plain, restored
+from irtcmp.fits.json_values import plain, restored
 from irtcmp.plugin import Fit, IndexValue, Test
 
 FORMAT = 1

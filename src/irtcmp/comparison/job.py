@@ -1,13 +1,11 @@
 """The unit of work: one fit and its indices. It can be pickled and done on any machine."""
 
-import hashlib
-import json
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from irtcmp.comparison.blas import ONE_BLAS_THREAD
 from irtcmp.comparison.failure import failure
 from irtcmp.fits.description import describe, model_options
 from irtcmp.fits.finish import finish
+from irtcmp.fits.json_values import digest
 from irtcmp.model.model import Floats
 from irtcmp.plugin import Backend, Fit, Index, IndexValue, Model, Responses, Run
 from irtcmp.plugin.evaluation import evaluate
@@ -45,7 +44,7 @@ class Job:
     def own_seed(self) -> int:
         """From content only: no name, label, path, position or version of the code counts."""
         content = self.seed, self.responses.digest, model_options(self.model), self.backend.kind
-        return int(_digest(content), 16) >> 1
+        return int(digest(content), 16) >> 1
 
     @cached_property
     def key(self) -> str:
@@ -54,10 +53,10 @@ class Job:
         plugins = self.backend, model.structure, *(kind.family for kind in model.item_types)
         persons = read.scales, read.rows.tolist(), read.n_rows, read.ids
         start = None if self.start is None else self.start.tolist()
-        return _digest([self.own_seed, describe(model), persons, start, *map(fingerprint, plugins)])
+        return digest([self.own_seed, describe(model), persons, start, *map(fingerprint, plugins)])
 
     def index_key(self, index: Index) -> str:
-        return _digest([self.key, fingerprint(index)])
+        return digest([self.key, fingerprint(index)])
 
 
 class Outcome(NamedTuple):
@@ -103,7 +102,3 @@ def fit_job(job: Job, run: Run) -> Fit:
     if not np.isfinite(estimate.values).all():
         raise ArithmeticError(f"{job.backend.kind} gave estimates that are not finite")
     return finish(job.model, job.responses, job.backend.kind, estimate, seconds)
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]

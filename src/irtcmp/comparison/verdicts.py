@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from irtcmp.comparison.records import Column, Decision, FitResult, Headline, IndexResult
-from irtcmp.plugin import Candidate, Index, PairTest, Rule, Test, Verdict
+from irtcmp.plugin import Candidate, Index, PairTest, Rule, Test, Verdict, to_deviance
 from irtcmp.plugin.rule import listed, verdict_of_tests
 
 
@@ -47,8 +47,7 @@ def decide(
 
 
 def best(index: Index, candidates: Sequence[Candidate]) -> Candidate:
-    sign = -1 if index.scale == "log" else 1
-    return min(candidates, key=lambda candidate: sign * candidate.result.value)
+    return min(candidates, key=lambda candidate: to_deviance(index.scale) * candidate.result.value)
 
 
 def contenders(index: Index, rule: Rule, candidates: Sequence[Candidate]) -> set[str]:

@@ -32,19 +32,20 @@ def describe(model: Model) -> dict[str, Any]:
     }
 
 
+def restore_plugin(lookup: Lookup, role: str, options: Mapping[str, Any]) -> Any:
+    """The inverse of a plugin's `model_dump`."""
+    rest = {name: value for name, value in options.items() if name != "kind"}
+    return lookup(role, options["kind"]).model_validate(rest)
+
+
 def rebuild(described: Mapping[str, Any], lookup: Lookup) -> Model:
     """The inverse of `describe`."""
-
-    def plugin(role: str, options: Mapping[str, Any]) -> Any:
-        rest = {name: value for name, value in options.items() if name != "kind"}
-        return lookup(role, options["kind"]).model_validate(rest)
-
     family, categories = described["family"], described["categories"]
     families = family if isinstance(family, list) else [family] * len(categories)
     return assemble_model(
         categories,
-        [plugin("family", options) for options in families],
-        plugin("structure", described["structure"]),
+        [restore_plugin(lookup, "family", options) for options in families],
+        restore_plugin(lookup, "structure", described["structure"]),
         Priors.model_validate(described["priors"]),
         described["name"],
         described["keys"],

@@ -4,7 +4,7 @@ from html import escape
 
 from irtcmp.fits.fit import Fit
 
-_METHODS = {"posterior": "posterior", "ml": "maximum likelihood", "map": "posterior mode"}
+METHODS = {"posterior": "posterior draws", "ml": "maximum likelihood", "map": "posterior mode"}
 _MOST_ITEMS = 60
 
 
@@ -27,7 +27,7 @@ def as_html(fit: Fit) -> str:
 def _facts(fit: Fit) -> dict[str, str]:
     model, (chains, draws, _) = fit.model, fit.estimate.values.shape
     families = ", ".join(dict.fromkeys(kind.family.kind for kind in model.item_types))
-    method = _METHODS[fit.estimate.method] + (f", {chains} x {draws:,} draws" * fit.sampled)
+    method = f"{chains} x {draws:,} " * fit.sampled + METHODS[fit.estimate.method]
     facts = {
         "model": f"{families}, {model.structure.kind}, {fit.n_parameters:,} parameters",
         "factors": ", ".join(model.factors),

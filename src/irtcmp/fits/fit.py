@@ -76,7 +76,7 @@ class Fit:
 
     @cached_property
     def covariance(self) -> Floats:
-        """Of the free parameters: that of the draws, or the inverse observed information."""
+        """Of the free parameters: that of the draws, or the inverse of the information."""
         if self.sampled:
             return np.cov(self.estimate.values.reshape(-1, self.model.n_free), rowvar=False)
         from irtcmp.likelihood.information import covariance

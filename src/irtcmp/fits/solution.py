@@ -66,9 +66,7 @@ def rotated_values(model: Model, values: Floats, solution: Solution) -> Floats:
 
 def latent_sds(model: Model, values: Floats) -> Floats:
     """(..., item) SDs of the continuous responses behind the items: predictor plus residual."""
-    slopes = model.slopes(values)
-    residual = np.array([kind.family.residual_sd for kind in model.item_types])[model.type_of]
-    return np.sqrt((slopes @ model.covariance(values) * slopes).sum(axis=-1) + residual**2)
+    return np.sqrt(model.predictor_variances(values) + model.residual_sds**2)
 
 
 def standardised(model: Model, values: Floats, solution: Solution) -> Floats:

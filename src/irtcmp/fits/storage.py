@@ -6,11 +6,9 @@ HDF5 does not notice damage to an array or a text, so all that is read back has 
 
 import io
 import json
-import math
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +19,7 @@ from irtcmp.errors import InputError
 from irtcmp.fits.datatree import DRAWS, Group, groups
 from irtcmp.fits.description import Lookup, describe, rebuild
 from irtcmp.fits.fit import Fit
+from irtcmp.fits.json_values import plain, tuples
 from irtcmp.model.estimate import Estimate
 
 _OWN = "irtcmp"
@@ -74,7 +73,7 @@ def save_fit(fit: Fit, path: Path) -> None:
 def open_fit(path: Path, lookup: Lookup, traits: bool = True) -> Fit:
     """The saved fit, without need of the data file. `traits` asks for their draws too."""
     with _opened(path) as (array, facts):
-        read = {name: _tuples(value) for name, value in facts["responses"].items()}
+        read = {name: tuples(value) for name, value in facts["responses"].items()}
         responses = Responses(codes=array(f"{_OWN}/codes"), rows=array(f"{_OWN}/rows"), **read)
     return Fit(rebuild(facts["model"], lookup), responses, *read_result(path, traits))
 
@@ -82,7 +81,7 @@ def open_fit(path: Path, lookup: Lookup, traits: bool = True) -> Fit:
 def read_result(path: Path, traits: bool) -> tuple[str, Estimate, float]:
     """The saved fit's backend, estimate and seconds."""
     with _opened(path) as (array, facts):
-        scalars = {name: _tuples(value) for name, value in facts["estimate"].items()}
+        scalars = {name: tuples(value) for name, value in facts["estimate"].items()}
         drawn = traits and scalars["method"] == "posterior"
         estimate = Estimate(
             values=array(f"{_OWN}/values"),
@@ -91,23 +90,6 @@ def read_result(path: Path, traits: bool) -> tuple[str, Estimate, float]:
             **scalars,
         )
         return facts["backend"], estimate, facts["seconds"]
-
-
-def plain(value: Any) -> Any:
-    """As strict JSON can hold it: no NumPy types, and None for what is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(element) for key, element in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(element) for element in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def restored(cls: Any, row: Mapping[str, Any], **given: Any) -> Any:
-    """A dataclass from those of the JSON values in `row` that are its fields."""
-    names = {field.name for field in fields(cls)}
-    return cls(**{name: _tuples(value) for name, value in row.items() if name in names} | given)
 
 
 class _ForgivingFile(io.FileIO):
@@ -161,10 +143,6 @@ class _ForgivingFile(io.FileIO):
 
 def _checksum(array: np.ndarray) -> int:
     return zlib.crc32(np.ascontiguousarray(array).data)
-
-
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irtcmp.indices.psis import k_threshold, leave_one_out
-from irtcmp.plugin import Block, Focus, IndexValue, PointwiseIndex, Sample, Terms
+from irtcmp.plugin import Block, Focus, IndexValue, PointwiseIndex, Sample, Terms, to_deviance
 
 _ALL_FOCI: tuple[Focus, ...] = ("conditional", "integrated", "marginal")
 _STEADINESS = {"conditional": 0, "marginal": 1, "integrated": 2}
@@ -56,7 +56,7 @@ class _Penalised(PointwiseIndex):
         return 3 + 3 * self.rank + _STEADINESS[self.focus]
 
     def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
-        lpd, per_elpd = terms.extra["lpd"], 1.0 if self.scale == "log" else -2.0
+        lpd, per_elpd = terms.extra["lpd"], -2.0 / to_deviance(self.scale)
         if sample.subset is not None:
             shortfall = (lpd - terms.value / per_elpd) * sample.subset.shortfall / 2
             terms, lpd = replace(terms, value=terms.value + self.bias * shortfall), lpd + shortfall

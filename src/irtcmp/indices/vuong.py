@@ -80,7 +80,9 @@ def _persons(fit: Fit, run: Run) -> _Persons:
 
     if fit not in _KNOWN:
         rule = Marginal(fit.model, fit.y, fit.point, 1, tick)
-        spread = np.nan_to_num(covariance(fit.model, fit.responses, fit.estimate, tick))
+        spread = np.nan_to_num(
+            covariance(fit.model, fit.responses, fit.estimate, tick, observed=True)
+        )
         roots, axes = np.linalg.eigh(spread)
         whitened = rule.scores(fit.point) @ (axes * np.sqrt(roots.clip(min=0.0)))
         _KNOWN[fit] = _Persons(rule.loglik(fit.point), whitened)

@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 
 from irtcmp.data import MISSING, Responses
-from irtcmp.model.model import FIXED, Floats, Ints, Model
+from irtcmp.model.model import FIXED, Floats, Ints, Model, free_positions
 
 
 def unidentified(model: Model, responses: Responses, priors: bool = False) -> str | None:
@@ -68,8 +68,7 @@ def _too_few_items(model: Model, q: int) -> str:
 def _loose_parameters(model: Model, responses: Responses) -> np.ndarray:
     """Per free parameter, whether it can move without changing any observable correlation."""
     items, together = _representatives(model, responses)
-    places = np.concatenate([*model.slope_index[items], model.sd_index, model.correlation_index])
-    places = np.unique(places[places != FIXED])
+    places = free_positions(model.slope_index[items], model.sd_index, model.correlation_index)
     rng = np.random.default_rng(0)
     values = rng.uniform(0.5, 1.5, model.n_free)
     room = np.linalg.eigvalsh(model.correlation(0 * values))[0]

@@ -1,41 +1,48 @@
-"""Standard errors of a maximum, from the observed information."""
+"""Standard errors of a maximum, from the information about its parameters."""
 
+import math
 from collections.abc import Callable
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from irtcmp.data import Responses
+from irtcmp.data import MISSING, Responses
+from irtcmp.likelihood.boundary import at_limit, singular
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.objective import Objective
+from irtcmp.likelihood.simulate import simulate
+from irtcmp.model.directions import item_owners, rotation_directions
 from irtcmp.model.estimate import Estimate
-from irtcmp.model.model import FIXED, Floats, Ints, Model
+from irtcmp.model.model import Floats, Ints, Model
 
 _STEP = 1e-4
+_SIMULATED = 40  # Persons per parameter, which leaves the errors about 1% too large.
 
 
 def covariance(
-    model: Model, responses: Responses, estimate: Estimate, tick: Callable[[], None] = lambda: None
+    model: Model,
+    responses: Responses,
+    estimate: Estimate,
+    tick: Callable[[], None] = lambda: None,
+    observed: bool = False,
 ) -> Floats:
     """(n_free, n_free) on the scale of `values`; NaN for a parameter that has no standard error.
 
     That is one on the boundary, or one along which the likelihood does not curve down. A MAP
     estimate's prior counts, with its hyperparameters held fixed. An exploratory model's matrix is
     the pseudo-inverse, with no variance along rotations. `tick` is as for `Marginal`.
+
+    The observed information takes a parameter at an end of its range as known, and so understates
+    its item's other errors. The expected one then stands in, unless `observed` is set.
     """
     values, n = estimate.values[0, 0], model.n_free
     objective = Objective(model, priors=estimate.method == "map")
     u = objective.transform.free(values, None if estimate.hyper is None else estimate.hyper[0, 0])
-    rule = Marginal(model, model.encode(responses), values, 0, tick, pooled=True)
-    limited = at_limit(model, values)
-    if limited.any() and estimate.method != "map":
-        # The Hessian would take such a parameter as known, and understate its item's other errors.
-        jacobian = np.eye(n)
-        information = np.zeros((n, n))
-        for counts, scores in rule.score_chunks(values):
-            information += scores.T * counts @ scores
+    y, limited = model.encode(responses), at_limit(model, values)
+    if limited.any() and estimate.method != "map" and not observed:
+        jacobian, information = np.eye(n), _expected(model, y != MISSING, values, tick)
     else:
+        rule = Marginal(model, y, values, 0, tick, pooled=True)
         jacobian = objective.jacobian(u, np.arange(n))
         information = -_hessian(objective, rule, u, jacobian)
 
@@ -47,6 +54,20 @@ def covariance(
     flat = np.linalg.norm(axes[:, ~curved], axis=1) > 0.1
     spread[flat | singular(model, values) | limited] = np.nan
     return spread @ spread.T
+
+
+def _expected(
+    model: Model, answered: NDArray[np.bool_], values: Floats, tick: Callable[[], None]
+) -> Floats:
+    """From the scores of many simulated persons, with the data's (item, person) gaps."""
+    n_persons = answered.shape[1]
+    copies = math.ceil(_SIMULATED * max(model.n_free, 200) / n_persons)
+    y = simulate(model, values, copies * n_persons, np.random.default_rng(0))[0].T.copy()
+    y[~np.tile(answered, copies)] = MISSING
+    total = np.zeros((model.n_free, model.n_free))
+    for counts, scores in Marginal(model, y, values, 0, tick, pooled=True).score_chunks(values):
+        total += scores.T * counts @ scores
+    return total / copies
 
 
 def _hessian(objective: Objective, rule: Marginal, u: Floats, jacobian: Floats) -> Floats:
@@ -73,45 +94,3 @@ def _hessian(objective: Objective, rule: Marginal, u: Floats, jacobian: Floats) 
     for shared in np.flatnonzero(owners < 0):
         hessian[shared] = hessian[:, shared] = column_sum(np.array([shared]))
     return hessian
-
-
-def item_owners(model: Model) -> Ints:
-    """Per free parameter, the one item that uses it, or -1."""
-    owners, users = np.full(model.n_free, -1), np.zeros(model.n_free, dtype=int)
-    for j, (index, slopes) in enumerate(zip(model.item_index, model.slope_index)):
-        own = np.append(index, slopes[slopes != FIXED])
-        owners[own] = j
-        users[own] += 1
-    return np.where(users == 1, owners, -1)
-
-
-def at_limit(model: Model, values: Floats) -> NDArray[np.bool_]:
-    """Per free parameter: within 1% of an end of its interval, as guessing often is of 0."""
-    reached = np.zeros(model.n_free, dtype=bool)
-    for block in model.blocks:
-        lower, upper = block.constraint.bounds
-        if np.isfinite(upper - lower):
-            share = (values[block.index] - lower) / (upper - lower)
-            reached[block.index] = np.minimum(share, 1 - share) < 0.01
-    return reached
-
-
-def singular(model: Model, values: Floats) -> NDArray[np.bool_]:
-    """Per free parameter: an SD of about 0, or a correlation among dependent factors."""
-    reached = np.zeros(model.n_free, dtype=bool)
-    sds = model.sd_index[model.sd_index != FIXED]
-    reached[sds] = values[sds] < 0.05
-    correlation = model.correlation(values)
-    dependent = np.linalg.inv(correlation).diagonal() > 250.0  # Squared multiple correlation 0.996.
-    for position, (i, k) in zip(model.correlation_index, model.correlations.pairs):
-        reached[position] = dependent[i] and dependent[k]
-    return reached
-
-
-def rotation_directions(model: Model, values: Floats) -> Floats:
-    """(n_free, angle) directions in which an exploratory model's slopes only rotate."""
-    pairs = list(combinations(range(model.n_factors), 2)) if model.rotation else []
-    slopes, turns = model.slopes(values), np.zeros((model.n_free, len(pairs)))
-    for turn, (q, r) in zip(turns.T, pairs):
-        turn[model.slope_index[:, q]], turn[model.slope_index[:, r]] = slopes[:, r], -slopes[:, q]
-    return turns

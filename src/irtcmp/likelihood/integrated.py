@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irtcmp.data import MISSING
-from irtcmp.likelihood.information import item_owners
 from irtcmp.likelihood.marginal import Marginal, integration_error
+from irtcmp.model.directions import item_owners
 from irtcmp.model.model import Floats, Model
 
 # With fewer responses than each of these, the rule is a level finer: the posterior is then wide,

@@ -55,8 +55,7 @@ class Pairs(NamedTuple):
 
 
 def predictors(model: Model, values: Floats) -> Predictors:
-    slopes = model.slopes(values)
-    covariance = slopes @ model.covariance(values) @ slopes.mT
+    covariance = model.predictor_covariance(values)
     sd = np.sqrt(covariance.diagonal(axis1=-2, axis2=-1).clip(min=1e-24))
     return Predictors(sd, covariance / sd[..., :, None] / sd[..., None, :])
 

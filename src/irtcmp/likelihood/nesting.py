@@ -13,7 +13,7 @@ import numpy as np
 
 from irtcmp.kernels.ops import NUMPY
 from irtcmp.model.family import ItemType
-from irtcmp.model.model import FIXED, Floats, Ints, Model
+from irtcmp.model.model import FIXED, Floats, Ints, Model, free_positions
 
 _PREDICTORS = np.linspace(-3.0, 3.0, 13)  # Where category probabilities are compared.
 _EXACT = 1e-6  # The largest misfit that counts as none.
@@ -35,7 +35,7 @@ def embed(smaller: Model, values: Floats, larger: Model) -> Floats | None:
     signs = _directions(smaller, larger)
     if signs is None:
         return None
-    found = _match_covariance(larger, _covariance(smaller, values) * np.outer(signs, signs))
+    found = _match_covariance(larger, smaller.predictor_covariance(values) * np.outer(signs, signs))
     if found is None:
         return None
     curves = [
@@ -88,11 +88,6 @@ def _arbitrary(model: Model) -> Floats:
     return values
 
 
-def _covariance(model: Model, values: Floats) -> Floats:
-    slopes = model.slopes(values)
-    return slopes @ model.covariance(values) @ slopes.T
-
-
 def _match_covariance(model: Model, target: Floats) -> Floats | None:
     """Values with the slopes, trait SDs and correlations that give `target`; the rest are 0."""
     scale = np.linalg.norm(target)
@@ -104,7 +99,7 @@ def _match_covariance(model: Model, target: Floats) -> Floats | None:
 
     def squares(x: Floats) -> tuple[Floats, Floats, Floats]:
         values[positions] = x[0]
-        misfit = (_covariance(model, values) - target) / scale
+        misfit = (model.predictor_covariance(values) - target) / scale
         gradient, gram = _normal_equations(model, values, misfit)
         return np.sum(misfit**2)[None], gradient[None] / scale, gram[None] / scale**2
 
@@ -135,18 +130,17 @@ def _peeled(model: Model, target: Floats) -> Floats:
 def _move_inside(model: Model, values: Floats) -> bool:
     """Make the traits' covariance positive definite, if it is on the edge of that. Or say no."""
     sds = model.sd_index[model.sd_index != FIXED]
-    before = _covariance(model, values)
+    before = model.predictor_covariance(values)
     values[sds] = np.abs(values[sds]).clip(min=_INSIDE)
     if np.linalg.eigvalsh(model.correlation(values))[0] < _INSIDE:
         values[model.correlation_index] *= 1 - _INSIDE
-    unchanged = np.allclose(_covariance(model, values), before, rtol=1e-4, atol=1e-4)
+    unchanged = np.allclose(model.predictor_covariance(values), before, rtol=1e-4, atol=1e-4)
     return bool(unchanged and np.linalg.eigvalsh(model.correlation(values))[0] > 0)
 
 
 def _structural(model: Model) -> Ints:
     """The positions of the slopes, trait SDs and correlations."""
-    positions = np.concatenate([model.slope_index.ravel(), model.sd_index, model.correlation_index])
-    return np.unique(positions[positions != FIXED])
+    return free_positions(model.slope_index, model.sd_index, model.correlation_index)
 
 
 def _normal_equations(model: Model, values: Floats, misfit: Floats) -> tuple[Floats, Floats]:

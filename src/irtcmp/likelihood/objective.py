@@ -27,7 +27,7 @@ class Objective:
         self.blur = np.zeros(self.transform.size)
         free = model.slope_index != FIXED
         self._limits = np.full(model.n_free, np.inf)
-        limits = STEEPEST * residual_sds(model)
+        limits = STEEPEST * model.residual_sds
         self._limits[model.slope_index[free]] = limits[np.nonzero(free)[0]]
         self._limits[model.sd_index[model.sd_index != FIXED]] = limits.max()
 
@@ -64,8 +64,3 @@ class Objective:
         self.transform(u)
         everywhere = np.arange(self.model.n_free)
         return np.array([self.transform.pull_back(everywhere == k)[positions] for k in positions])
-
-
-def residual_sds(model: Model) -> Floats:
-    """Per item."""
-    return np.array([kind.family.residual_sd for kind in model.item_types])[model.type_of]

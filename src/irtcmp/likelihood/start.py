@@ -24,7 +24,8 @@ def starting_values(model: Model, responses: Responses) -> Floats:
     values[model.correlation_index] = ogive.correlations
     for block in model.blocks:
         values[block.index] = block.start
-    communality = _variances(ogive.loadings, model.correlation(values)).clip(min=1e-4)
+    communality = (ogive.loadings @ model.correlation(values) * ogive.loadings).sum(axis=1)
+    communality = communality.clip(min=1e-4)
     latent = np.sqrt(communality / (1.0 - communality))
 
     members = [np.flatnonzero(model.type_of == t) for t in range(len(model.item_types))]
@@ -36,15 +37,11 @@ def starting_values(model: Model, responses: Responses) -> Floats:
     for items, fitted in zip(members, curves):
         scale[items] = fitted.fit_all(latent[items])
     _set_slopes(model, ogive.loadings * (scale / np.sqrt(1.0 - communality))[:, None], values)
-    spread = np.sqrt(_variances(model.slopes(values), model.covariance(values)).clip(min=1e-4))
+    spread = np.sqrt(model.predictor_variances(values).clip(min=1e-4))
     for items, fitted in zip(members, curves):
         fitted.fit_own(spread[items] / scale[items])
         fitted.store(values)
     return values
-
-
-def _variances(slopes: Floats, covariance: Floats) -> Floats:
-    return (slopes @ covariance * slopes).sum(axis=1)
 
 
 def _set_slopes(model: Model, wanted: Floats, values: Floats) -> None:

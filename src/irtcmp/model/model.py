@@ -23,6 +23,11 @@ Ints = NDArray[np.intp]
 FIXED = -1
 
 
+def free_positions(*indices: Ints) -> Ints:
+    """The distinct positions that these maps lead to, without `FIXED`."""
+    return np.setdiff1d(np.concatenate([index.ravel() for index in indices]), [FIXED])
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
     """Free parameters with one name, constraint and prior.
@@ -133,6 +138,11 @@ class Model:
         direct = has[:, :FIXED] @ has[:, :FIXED].T | np.eye(self.n_factors, dtype=bool)
         return np.linalg.matrix_power(direct, self.n_factors)
 
+    @cached_property
+    def residual_sds(self) -> Floats:
+        """Per item, the SD that its link adds to the continuous response behind it."""
+        return np.array([kind.family.residual_sd for kind in self.item_types])[self.type_of]
+
     def item_type(self, item: int) -> ItemType:
         return self.item_types[self.type_of[item]]
 
@@ -152,6 +162,16 @@ class Model:
         """(..., factor, factor)."""
         sd = self.trait_sds(values)
         return self.correlation(values) * sd[..., :, None] * sd[..., None, :]
+
+    def predictor_covariance(self, values: Floats) -> Floats:
+        """(..., item, item)."""
+        slopes = self.slopes(values)
+        return slopes @ self.covariance(values) @ slopes.mT
+
+    def predictor_variances(self, values: Floats) -> Floats:
+        """(..., item)."""
+        slopes = self.slopes(values)
+        return (slopes @ self.covariance(values) * slopes).sum(axis=-1)
 
     def log_probs(self, item: int, eta: Floats, values: Floats) -> Floats:
         """(..., category), in NumPy. The leading axes of `values` broadcast against `eta`."""

@@ -26,7 +26,7 @@ from irtcmp.plugin.backend import Backend, Product
 from irtcmp.plugin.differences import Difference, Drivers, difference, drivers
 from irtcmp.plugin.evaluation import evaluate
 from irtcmp.plugin.hooks import hookimpl
-from irtcmp.plugin.index import Focus, Index, IndexValue, PairTest, Test
+from irtcmp.plugin.index import Focus, Index, IndexValue, PairTest, Test, to_deviance
 from irtcmp.plugin.pointwise import Block, PointwiseIndex, Sample, Terms
 from irtcmp.plugin.rule import Candidate, Rule, Verdict, verdict_of_tests
 from irtcmp.plugin.run import Run
@@ -88,6 +88,7 @@ __all__ = [
     "evaluate",
     "hookimpl",
     "starting_values",
+    "to_deviance",
     "too_large",
     "verdict_of_tests",
 ]

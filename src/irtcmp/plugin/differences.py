@@ -8,7 +8,7 @@ import numpy as np
 from irtcmp.data import MISSING, Responses
 from irtcmp.errors import InputError
 from irtcmp.model.model import Floats, Ints
-from irtcmp.plugin.index import Index, IndexValue
+from irtcmp.plugin.index import Index, IndexValue, to_deviance
 
 
 class Difference(NamedTuple):
@@ -44,7 +44,7 @@ def difference(index: Index, a: IndexValue, b: IndexValue) -> Difference:
         value=value,
         se=None if terms is None else standard_error(terms, a.clusters),
         mcse=_combined(a.mcse, b.mcse),
-        advantage=2 * value if index.scale == "log" else -value,
+        advantage=-to_deviance(index.scale) * value,
         integration_error=_combined(a.integration_error, b.integration_error),
     )
 

@@ -19,6 +19,11 @@ Scale: TypeAlias = Literal["log", "deviance", "absolute"]
 Unit: TypeAlias = Literal["response", "person"]
 
 
+def to_deviance(scale: str) -> float:
+    """The factor that puts a value on the deviance scale, where lower is better."""
+    return -2.0 if scale == "log" else 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class IndexValue:
     """One index of one fit.

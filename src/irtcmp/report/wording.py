@@ -2,9 +2,9 @@
 
 import math
 
-from irtcmp.comparison import Column, Comparison
+from irtcmp.comparison import Column, Comparison, IndexResult
+from irtcmp.plugin import to_deviance
 
-METHODS = {"posterior": "posterior draws", "ml": "maximum likelihood", "map": "posterior mode"}
 DIRECTIONS = {"log": "higher is better", "deviance": "lower is better"}
 
 
@@ -38,3 +38,9 @@ def on_backend(comparison: Comparison, subject: str, backend: str) -> str:
 
 def column_name(comparison: Comparison, column: Column) -> str:
     return on_backend(comparison, column.label, column.backend)
+
+
+def ranked(comparison: Comparison, column: Column) -> list[IndexResult]:
+    """The cells that have a value, from best to worst."""
+    cells = [cell for cell in comparison.cells(column) if cell.result]
+    return sorted(cells, key=lambda cell: to_deviance(column.scale) * (cell.difference or 0.0))

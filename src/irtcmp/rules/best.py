@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from irtcmp.plugin import Candidate, Index, Rule, Verdict, difference
+from irtcmp.plugin import Candidate, Index, Rule, Verdict, difference, to_deviance
 from irtcmp.rules.wording import described, trivial_verdict
 
 
@@ -14,7 +14,7 @@ class Best(Rule):
     def decide(self, index: Index, candidates: Sequence[Candidate]) -> Verdict:
         if verdict := trivial_verdict(index, candidates):
             return verdict
-        sign = -1 if index.scale == "log" else 1
+        sign = to_deviance(index.scale)
         first, second, *_ = sorted(candidates, key=lambda c: (sign * c.result.value, c.name))
         gap = difference(index, first.result, second.result)
         if gap.value == 0:

@@ -1,12 +1,13 @@
 """A study whose truths are a comparison's own fits: how often does each index err on such data?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
-from irtcmp.comparison import Comparison, TestResult
+from irtcmp.comparison import Column, Comparison, TestResult
 from irtcmp.data.problems import hint
 from irtcmp.errors import InputError
+from irtcmp.fits.description import restore_plugin
 from irtcmp.indices.lrt import LikelihoodRatio
 from irtcmp.registry import Registry
 from irtcmp.studies.cells import Analysis, Design, make_cell, pilot_plan
@@ -44,10 +45,7 @@ def calibration_design(
     if len(fits) < 2:
         raise InputError("a calibration needs a comparison with at least two fitted models")
 
-    def plugin(role: str, options: Mapping[str, Any]) -> Any:
-        rest = {name: value for name, value in options.items() if name != "kind"}
-        return registry.lookup(role, options["kind"]).model_validate(rest)
-
+    plugin = partial(restore_plugin, registry.lookup)
     seed = settings["seed"] if seed is None else seed
     engines = [plugin("backend", settings["backends"][label]) for label in labels]
     indices = [plugin("index", options) for options in settings["indices"].values()]
@@ -76,18 +74,25 @@ def calibration_design(
 def with_bootstrap(comparison: Comparison, study: Study) -> Study:
     """Hold each likelihood ratio against those in the data sets from the smaller model."""
     ratios = [each for each in comparison.test_results if each.column.index == LikelihoodRatio.kind]
-    return replace(
-        study, bootstrap_rows=[row for each in ratios for row in _bootstrap(each, study)]
-    )
+    # A study of some of the backends numbers them anew, so they are matched by their options.
+    theirs, ours = comparison.settings["backends"], study.design.pilots[0].settings["backends"]
+    rows = [
+        row
+        for each in ratios
+        for label, options in ours.items()
+        if options == theirs[each.column.backend]
+        for row in _bootstrap(each, replace(each.column, backend=label), study)
+    ]
+    return replace(study, bootstrap_rows=rows)
 
 
-def _bootstrap(observed: TestResult, study: Study) -> Iterator[Row]:
+def _bootstrap(observed: TestResult, column: Column, study: Study) -> Iterator[Row]:
     """p = (1 + the number at least as large) / (1 + the number), as the data are one more."""
     test, design = observed.test, study.design
     for cell in design.cells:
-        if cell.source.model.name != test.first or observed.column not in cell.columns:
+        if cell.source.model.name != test.first or column not in cell.columns:
             continue
-        place = list(cell.columns).index(observed.column)
+        place = list(cell.columns).index(column)
         statistics = [
             simulated["statistic"]
             for _, record in study.archive.records(cell, design.replications)

@@ -4,26 +4,25 @@ irtcmp's own code does not count, nor an option left at its default: a study tha
 goes on after an upgrade. Each replication records the version that made it.
 """
 
-import hashlib
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
+from irtcmp.fits.json_values import digest
 from irtcmp.model.options import Plugin
 from irtcmp.registry import fingerprint
 
 
 def key_of(*parts: Any) -> str:
     """Changes with the options, and with the code of any plugin that is not built in."""
-    return _digest(_content(parts, code=True))
+    return digest(_content(parts, code=True))
 
 
 def seed_of(*parts: Any) -> int:
     """Changes with the options only."""
-    return int(_digest(_content(parts, code=False)), 16)
+    return int(digest(_content(parts, code=False)), 16)
 
 
 def built_in(plugin: Plugin) -> bool:
@@ -56,7 +55,3 @@ def _content(value: Any, code: bool) -> Any:
         case np.ndarray():
             return value.tolist()
     return value
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]

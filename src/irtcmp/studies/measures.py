@@ -41,11 +41,12 @@ def _recovery(fit: Fit, sample: Sample, intervals: bool) -> Iterator[dict[str, A
         covered = np.where(np.isnan(lower), np.nan, (lower <= true) & (true <= upper))
     for kind in dict.fromkeys(kinds[~np.isnan(true)]):
         members = (kinds == kind) & ~np.isnan(true)
+        judged = covered[members & ~np.isnan(covered)]
         yield {
             "parameter": kind,
             "bias": errors[members].mean(),
             "mse": (errors[members] ** 2).mean(),
-            "coverage": 100 * covered[members].mean(),
+            "coverage": 100 * judged.mean() if len(judged) else None,
         }
 
 

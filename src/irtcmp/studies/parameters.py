@@ -13,7 +13,7 @@ import numpy as np
 from irtcmp.data.problems import Problem, Problems
 from irtcmp.errors import InputError
 from irtcmp.fits.solution import latent_sds
-from irtcmp.model.model import FIXED, Floats, Ints, Model
+from irtcmp.model.model import FIXED, Floats, Ints, Model, free_positions
 from irtcmp.studies.recipes import Recipe, draw
 
 _CUTS = ("boundaries", "thresholds")
@@ -70,7 +70,9 @@ class _Truth:
         for name, indices in groups.items():
             self._set(name, indices)
         if standardised := [name for name in groups if "loading" in name.partition("[")[0]]:
-            self._require(np.r_[self.model.correlation_index, _free_slopes(self.model)])
+            self._require(
+                np.r_[self.model.correlation_index, free_positions(self.model.slope_index)]
+            )
             self._unstandardise(standardised[0], len(standardised) == len(groups))
 
     def draw_cuts(self) -> None:
@@ -84,7 +86,7 @@ class _Truth:
             raise _problem(f"give this or `{others[0]}`, not both", name)
         shared = [block.index for block in model.blocks if _is_shared(model, block.name)]
         sds = model.sd_index[model.sd_index != FIXED]
-        self._require(np.r_[model.correlation_index, _free_slopes(model), sds])
+        self._require(np.r_[model.correlation_index, free_positions(model.slope_index), sds])
         for index in shared:
             self._require(index.ravel())
         targets = self._draw(name, [model.n_items], model.item_types[0].n_categories - 1)
@@ -113,15 +115,14 @@ class _Truth:
         """slope = loading * residual SD / sqrt(1 - communality)."""
         model = self.model
         free = model.slope_index != FIXED
-        if not throughout or model.loads.sum() != len(_free_slopes(model)):
+        if not throughout or model.loads.sum() != len(free_positions(model.slope_index)):
             raise _problem("loadings need all slopes to be free, and given as loadings", name)
         loadings = model.slopes(self.values)
         unique = 1 - (loadings @ model.correlation(self.values) * loadings).sum(axis=1)
         if (unique <= 0).any():
             item = model.items[unique.argmin()]
             raise _problem(f"the loadings of {item} explain all of its variance, or more", name)
-        residual = [model.item_type(j).family.residual_sd for j in range(model.n_items)]
-        slopes = loadings * (residual / np.sqrt(unique))[:, None]
+        slopes = loadings * (model.residual_sds / np.sqrt(unique))[:, None]
         self.values[model.slope_index[free]] = slopes[free]
 
     def _solve(self, name: str, item: int, target: Floats, start: Floats) -> None:
@@ -162,10 +163,6 @@ class _Truth:
 
 def _problem(message: str, name: str | None = None) -> Problems:
     return Problems([Problem(message, () if name is None else (name,))])
-
-
-def _free_slopes(model: Model) -> Ints:
-    return np.unique(model.slope_index[model.slope_index != FIXED])
 
 
 def _sloped(model: Model) -> dict[int, Ints]:

@@ -25,7 +25,7 @@ from irtcmp.comparison import (
 )
 from irtcmp.comparison.failure import failure
 from irtcmp.errors import InputError
-from irtcmp.fits.storage import plain
+from irtcmp.fits.json_values import plain
 from irtcmp.plugin import Candidate, Index, difference
 from irtcmp.rules.best import Best
 from irtcmp.studies.cells import Cell

@@ -91,8 +91,7 @@ def _quantities(
 
     A group of one kind of parameter is named after its first member.
     """
-    slopes = model.slopes(values)
-    common = slopes @ model.covariance(values) @ slopes.mT
+    common = model.predictor_covariance(values)
     found = {
         "common variance": np.diagonal(common, axis1=1, axis2=2),
         "common covariance": common[:, *np.tril_indices(model.n_items, -1)],
@@ -108,7 +107,7 @@ def _quantities(
     if hyper is not None:
         found |= {f"size of {h.name}": np.abs(hyper[:, [k]]) for k, h in enumerate(model.hypers)}
     if theta is not None:
-        eta, persons = slopes @ theta, np.arange(len(codes))
+        eta, persons = model.slopes(values) @ theta, np.arange(len(codes))
         found["mean predictor"] = eta.mean(axis=2)
         found["squared trait"] = (theta**2).mean(axis=(1, 2))
         found["log-likelihood"] = np.sum(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from irtcmp.likelihood.information import at_limit, singular
-from irtcmp.likelihood.objective import STEEPEST, residual_sds
+from irtcmp.likelihood.boundary import at_limit, singular
+from irtcmp.likelihood.objective import STEEPEST
 from irtcmp.model.model import Floats, Model
 
 _SINGULAR = (
@@ -18,9 +18,8 @@ _AT_LIMIT = (
 
 def runaway_slopes(model: Model, values: Floats) -> list[str]:
     """A sentence naming the items whose traits leave under 3% of their latent variance."""
-    slopes = model.slopes(values)
-    spread = np.sqrt((slopes @ model.covariance(values) * slopes).sum(axis=1))
-    steep = np.flatnonzero(spread > (STEEPEST - 1.0) * residual_sds(model))
+    spread = np.sqrt(model.predictor_variances(values))
+    steep = np.flatnonzero(spread > (STEEPEST - 1.0) * model.residual_sds)
     if not len(steep):
         return []
     named = ", ".join(f"{model.items[j]!r} (at {spread[j]:.1f})" for j in steep)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from irtcmp.likelihood.information import item_owners, rotation_directions
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.objective import Objective
+from irtcmp.model.directions import item_owners, rotation_directions
 from irtcmp.model.model import Floats
 
 _LARGEST_DENSE = 1500

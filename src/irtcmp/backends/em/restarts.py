@@ -4,7 +4,7 @@ import numpy as np
 
 from irtcmp.backends.em.diagnosis import runaway_slopes
 from irtcmp.backends.em.search import Search
-from irtcmp.model.model import FIXED, Floats, Ints, Model
+from irtcmp.model.model import Floats, Ints, Model, free_positions
 
 _ROUGHLY = 0.02  # A rival's tolerance: enough to tell one maximum from another.
 _TRIES = 2
@@ -12,7 +12,7 @@ _TRIES = 2
 
 def random_starts(search: Search, count: int, rng: np.random.Generator) -> None:
     """Move `search` to the best of `count` rivals with all slopes scattered, if it is higher."""
-    slopes = _slopes(search.objective.model.slope_index)
+    slopes = free_positions(search.objective.model.slope_index)
     for _ in range(count):
         u = search.ascent.u.copy()
         u[slopes] += rng.normal(0.0, 0.5, len(slopes))
@@ -27,7 +27,7 @@ def retry_weak_factors(search: Search, rng: np.random.Generator) -> None:
     model = search.objective.model
     weak = _weak_factors(search)
     for _ in range(_TRIES if weak else 0):
-        u, slopes = search.ascent.u.copy(), _slopes(model.slope_index[:, weak])
+        u, slopes = search.ascent.u.copy(), free_positions(model.slope_index[:, weak])
         u[slopes] = rng.normal(0.0, 0.5, len(slopes))
         rival = search.rival(u, _ROUGHLY)
         for q in weak:
@@ -48,7 +48,7 @@ def _weak_factors(search: Search) -> list[int]:
     clear = np.abs(search.ascent.u) > 3.0 * np.sqrt(search.metric.variances)
     return [
         q
-        for q, slopes in enumerate(map(_slopes, model.slope_index.T))
+        for q, slopes in enumerate(map(free_positions, model.slope_index.T))
         if len(slopes) > 3
         and clear[slopes].sum() < 3
         and not model.rotation
@@ -56,11 +56,7 @@ def _weak_factors(search: Search) -> list[int]:
     ]
 
 
-def _slopes(index: Ints) -> Ints:
-    return np.unique(index[index != FIXED])
-
-
 def _of_items(model: Model, items: Ints) -> Ints:
     return np.concatenate(
-        [_slopes(model.slope_index[items]), *(model.item_index[j] for j in items)]
+        [free_positions(model.slope_index[items]), *(model.item_index[j] for j in items)]
     )

@@ -16,7 +16,8 @@ from irtcmp.model.model import Floats, Ints
 _FLOOR = -69.0  # Of a scaled row's logarithm: `_RUN` such rows multiply to 1e-240.
 _RUN = 8
 _CACHED = 2**16  # Numbers: half a megabyte.
-_NEGLIGIBLE = 1e-11  # Of a person.
+_NEGLIGIBLE = 1e-11  # A weight, in persons.
+_VANISHING = 1e-22  # A weight that is negligible even times 1 / probability.
 
 
 @jit
@@ -141,10 +142,10 @@ def add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out: 
 
 @simd
 def _reached(of: Patterns, p: int, weights: Floats, g: int) -> bool:
-    """Whether pattern p's persons have weight at the primary nodes from g, even if times 1 / p."""
+    """Whether pattern p's persons have weight at the primary nodes from g."""
     for k in range(of.person_start[p], of.person_start[p + 1]):
         weight = load(weights, of.persons[k] * weights.shape[1] + g)
-        if not largest(weight * weight) < _NEGLIGIBLE**4:
+        if not largest(weight * weight) < _VANISHING**2:
             return True
     return False
 
@@ -168,9 +169,9 @@ def expect(
             _join(of, p, prior, rows, low, high, joint, sums, unused)
             for g in range(low, high, WIDTH):
                 share, first, last = full(1.0) / load(sums, g), g, size - n + g
-                while largest(load(joint, first) * share) < _NEGLIGIBLE**2:
+                while largest(load(joint, first) * share) < _VANISHING:
                     first += n
-                while largest(load(joint, last) * share) < _NEGLIGIBLE**2:
+                while largest(load(joint, last) * share) < _VANISHING:
                     last -= n
                 spans[g, 0], spans[g, 1] = first // n, last // n + 1
                 store(sums, g, share)

@@ -12,7 +12,7 @@ from irtcmp.fits.fit import Fit
 from irtcmp.fits.subset import Subset, polynomials, precision, spread_positions
 from irtcmp.likelihood.integrated import Expansion, IntegratedLikelihood
 from irtcmp.model.model import Floats, Ints
-from irtcmp.plugin.index import IndexValue
+from irtcmp.plugin.index import IndexValue, to_deviance
 from irtcmp.plugin.passes.tally import Outcome, Tally
 from irtcmp.plugin.pointwise import Block, PointwiseIndex, Sample, Terms
 from irtcmp.plugin.run import Run
@@ -20,13 +20,10 @@ from irtcmp.plugin.run import Run
 _FEWEST, _STEP, _MOST = 128, 64, 1024  # Draws, of all chains together.
 _SHORTEST_CHAIN = 16
 _FASTEST = 2.0  # Growth in one round: an error from few draws is itself unsure.
-_SLACK = 1.3  # The Monte Carlo error may be this multiple of what all the draws would give,
-_ENOUGH = 0.75  # or this, on the log scale. It shrinks in runs of more than
-_USUAL_RUN = 4000  # this many draws, which were taken to get a smaller error. Like the differences
-_USUAL_SIZE = 200  # that chance makes between models, it grows with the parameters beyond this.
-_FEW = 10_000  # Responses, up to which the Hessian is worth its cost as a control.
-_CHUNK = 2**17  # Responses whose terms are held at once.
-_KEPT = 2**27  # Responses' terms that may be kept from one round for the next.
+_SLACK = 1.3  # The Monte Carlo error may be this multiple of what all the draws would give.
+_HESSIAN_RESPONSES = 10_000  # Up to which the Hessian is worth its cost as a control.
+_CHUNK_RESPONSES = 2**17  # Whose terms are held at once.
+_KEPT_BYTES = 2**29  # Of terms, from one round for the next.
 _CELLS = 2**18  # In a block.
 
 
@@ -36,8 +33,7 @@ def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> li
     n_chains, length = fit.estimate.values.shape[:2]
     first = max(math.ceil(_FEWEST / n_chains), _SHORTEST_CHAIN)
     most = min(max(_MOST // n_chains, first), length)
-    enough = _ENOUGH * min(1.0, math.sqrt(_USUAL_RUN / (n_chains * length)))
-    enough *= max(1.0, math.sqrt(fit.model.n_free / _USUAL_SIZE))
+    enough = _small_error(n_chains * length, fit.model.n_free)
     pending = dict.fromkeys(range(len(indices)), min(first, most))
     while pending:
         count = min(pending.values())
@@ -53,6 +49,15 @@ def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> li
     return [outcomes[k] for k in range(len(indices))]
 
 
+def _small_error(n_draws: int, n_free: int) -> float:
+    """A Monte Carlo error on the log scale that is small enough, whatever more draws would give.
+
+    It shrinks in a long run, which was taken to get a smaller error. It grows in a large model, as
+    do the differences that chance makes between models.
+    """
+    return 0.75 * math.sqrt(min(1.0, 4000 / n_draws) * max(1.0, n_free / 200))
+
+
 def _growth(outcome: Outcome, enough: float) -> float:
     """By what factor the draws must grow for the error to be small enough."""
     if not isinstance(outcome, IndexValue) or not outcome.mcse:
@@ -63,7 +68,7 @@ def _growth(outcome: Outcome, enough: float) -> float:
 
 
 def _per_log(index: PointwiseIndex) -> float:
-    return 2.0 if index.scale == "deviance" else 1.0
+    return abs(2.0 / to_deviance(index.scale))
 
 
 class _Source:
@@ -73,7 +78,7 @@ class _Source:
         self.fit, self.run = fit, run
         self.counts = (fit.y != MISSING).sum(axis=0)
         values = fit.estimate.values.reshape(-1, fit.model.n_free)
-        chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK), axis=1)
+        chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK_RESPONSES), axis=1)
         self.chunks = [IntegratedLikelihood(fit.model, y, values, self._tick) for y in chunks]
         self._kept: dict[IntegratedLikelihood, dict[int, dict[str, np.ndarray]]] = {}
         self._controls_of: dict[str, Floats] = {}
@@ -112,7 +117,8 @@ class _Source:
         self, chunk: IntegratedLikelihood, draws: Ints, units: Collection[str]
     ) -> list[dict[str, np.ndarray]]:
         kept = self._kept.setdefault(chunk, {})
-        if "response" in units and len(draws) * self.counts.sum() > _KEPT:
+        per_draw = 8 * len(self.counts) + 4 * self.counts.sum() * ("response" in units)
+        if len(draws) * per_draw > _KEPT_BYTES:
             kept = kept.copy()
         new = [draw for draw in draws.tolist() if draw not in kept]
 
@@ -129,7 +135,7 @@ class _Source:
     def _controls(self, unit: str) -> Floats:
         """The first is the log-likelihood's linear term."""
         if unit not in self._controls_of:
-            values, few = self.fit.estimate.values, bool(self.counts.sum() <= _FEW)
+            values, few = self.fit.estimate.values, bool(self.counts.sum() <= _HESSIAN_RESPONSES)
             whole = reduce(Expansion.plus, (chunk.expansion(unit, few) for chunk in self.chunks))
             quadratic = [*whole.quadratic, precision(values)]
             self._controls_of[unit] = polynomials(values, whole.linear, quadratic)

@@ -26,7 +26,7 @@ from irtcmp.report.drawing import (
     segments,
     shortened,
 )
-from irtcmp.report.wording import DIRECTIONS, capitalised, column_name, number
+from irtcmp.report.wording import DIRECTIONS, capitalised, column_name, number, ranked
 
 _MOST_ITEMS = 30
 
@@ -36,13 +36,6 @@ def ranking_columns(comparison: Comparison) -> list[Column]:
     tested = {cell.column for cell in comparison.test_results}
     columns = [c for c in comparison.columns if c.scale != "absolute" and c not in tested]
     return sorted(columns, key=lambda column: column != comparison.headline.column)
-
-
-def ranked(comparison: Comparison, column: Column) -> list[IndexResult]:
-    """The cells that have a value, from best to worst."""
-    sign = -1 if column.scale == "log" else 1
-    cells = [cell for cell in comparison.cells(column) if cell.result]
-    return sorted(cells, key=lambda cell: sign * (cell.difference or 0.0))
 
 
 def differences(comparison: Comparison) -> Chart:

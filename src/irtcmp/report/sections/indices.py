@@ -12,6 +12,7 @@ from irtcmp.report.wording import (
     interval,
     number,
     p_value,
+    ranked,
 )
 
 _MARKS = "! marks an unreliable value; see Diagnostics."
@@ -19,7 +20,7 @@ _MARKS = "! marks an unreliable value; see Diagnostics."
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     ranking = gaps.ranking_columns(comparison)
-    contested = any(len(gaps.ranked(comparison, column)) > 1 for column in ranking)
+    contested = any(len(ranked(comparison, column)) > 1 for column in ranking)
     if not comparison.columns:
         yield Paragraph("No index has a value. Diagnostics says why.")
     if ranking:
@@ -40,7 +41,7 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
 
 
 def _leading(comparison: Comparison, column: Column) -> Table:
-    cells = gaps.ranked(comparison, column)
+    cells = ranked(comparison, column)
     sizes = {fit.model: fit.n_parameters for fit in comparison.fit_results}
     zero = "best reliable" if cells[0].difference else "best"
     columns: dict[str, Sequence] = {

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from irtcmp.comparison import Comparison
+from irtcmp.fits.display import METHODS
 from irtcmp.plugin import Fit
 from irtcmp.report.charts import factors, observed
 from irtcmp.report.charts.curves import CurveCharts
 from irtcmp.report.page import Block, Bullets, Fold, Paragraph, Row, Table, attempt
 from irtcmp.report.sections.glossary import model_phrase
-from irtcmp.report.wording import METHODS, capitalised, number
+from irtcmp.report.wording import capitalised, number
 
 _MOST_CURVES = 200  # Items with a panel of their own.
 

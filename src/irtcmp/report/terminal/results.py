@@ -7,16 +7,17 @@ from rich.text import Text
 
 from irtcmp.comparison import Column, Comparison, DataSummary, FitResult, IndexResult
 from irtcmp.comparison.directory import REPORT
+from irtcmp.fits.display import METHODS
 from irtcmp.plugin.rule import listed
 from irtcmp.report.remarks import cell_name, cells_of_fits, fit_notes, index_notes, merged
 from irtcmp.report.terminal.text import Entry, Lines, bullets, heading, literal, paragraph, table
 from irtcmp.report.wording import (
     DIRECTIONS,
-    METHODS,
     capitalised,
     number,
     on_backend,
     p_value,
+    ranked,
 )
 
 STATUS_STYLES = {"ok": "green", "unreliable": "yellow", "unsupported": "dim", "failed": "red"}
@@ -72,8 +73,7 @@ def _fits(backend: str, fits: Sequence[FitResult]) -> Lines:
 
 
 def _differences(comparison: Comparison, column: Column) -> Lines:
-    cells = [cell for cell in comparison.cells(column) if cell.result]
-    cells.sort(key=lambda cell: (cell.difference or 0) * (-1 if column.scale == "log" else 1))
+    cells = ranked(comparison, column)
     columns = _filled(
         ("model", [cell.model for cell in cells]),
         ("value ", _marked(comparison, cells)),
