@@ -185,7 +185,7 @@ def test_no_value_depends_on_jobs_or_on_the_other_indices():
 def test_persons_may_come_in_chunks(monkeypatch):
     fit, indices = fitted("two", draws=150), [*MARGINAL, *INTEGRATED]
     at_once = values_of(indices, fit)
-    monkeypatch.setattr(integrated, "_CHUNK", 500)
+    monkeypatch.setattr(integrated, "_CHUNK_RESPONSES", 500)
     for a, b in zip(at_once, values_of(indices, fit)):
         np.testing.assert_allclose(a.pointwise, b.pointwise, atol=1e-3)
 
