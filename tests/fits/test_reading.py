@@ -214,10 +214,12 @@ def test_bifactor_statistics_by_hand(keys):
 def test_collapse_is_reported():
     assert bifactor_with(0.6, 0.3).collapse == ()
     (note,) = bifactor_with(0.6, [0.4] * 6 + [0.7, 0.01, 0.02]).collapse
-    assert "f3 has all but vanished" in note
+    assert "all but vanished" in note and "f3 (0.0" in note and "f2" not in note
     _, responses, _ = simulated(Graded(), Unidimensional(), n_persons=1500)
     (note,) = maximised(responses, Graded(), Correlated(factors=groups(9, 2))).collapse
     assert "f1 and f2 correlate" in note
+    (note,) = maximised(responses, Graded(), Correlated(factors=groups(9, 3))).collapse
+    assert "f1, f2 and f3 correlate" in note
 
 
 def test_ignoring_specifics_understates_the_error_of_scores():

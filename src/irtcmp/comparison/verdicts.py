@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from irtcmp.comparison.records import Column, Decision, FitResult, Headline, IndexResult
+from irtcmp.data.problems import listed
 from irtcmp.plugin import Candidate, Index, PairTest, Rule, Test, Verdict, to_deviance
-from irtcmp.plugin.rule import listed, verdict_of_tests
+from irtcmp.plugin.rule import verdict_of_tests
 
 
 def decide(

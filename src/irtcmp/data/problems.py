@@ -38,6 +38,11 @@ class Problems(InputError):
         return "\n".join([*lines, f"... and {more} more"] if more else lines)
 
 
+def listed(names: Sequence[str]) -> str:
+    """Names as in a sentence: a, b and c."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def listing(names: Sequence[str], most: int = 12) -> str:
     """The names with commas between them, cut short if there are many."""
     more = f" and {len(names) - most} more" if len(names) > most else ""

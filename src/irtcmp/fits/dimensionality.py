@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from irtcmp.data.problems import listed
 from irtcmp.fits.fit import Fit
 from irtcmp.fits.solution import Solution, standardised
 from irtcmp.fits.uncertainty import summarise
@@ -72,24 +73,26 @@ def _uncontaminated(model: Model, factor: int) -> float:
 
 
 def _merged(fit: Fit) -> Iterator[str]:
+    """A sentence for each set of factors that such correlations link."""
     model = fit.model
-    for (i, k), r in zip(model.correlations.pairs, fit.point[model.correlation_index]):
-        if abs(r) >= MERGED:
-            yield (
-                f"{model.factors[k]} and {model.factors[i]} correlate {r:.3f}, so they act as one "
-                "factor."
-            )
+    correlation = model.correlation(fit.point)
+    near = np.abs(correlation) >= MERGED
+    for members in np.unique(np.linalg.matrix_power(near, model.n_factors), axis=0)[::-1]:
+        if members.sum() > 1:
+            own = correlation[np.tril(np.outer(members, members), -1)]
+            names = listed([model.factors[q] for q in np.flatnonzero(members)])
+            span = " to ".join(dict.fromkeys(f"{r:.3f}" for r in (own.min(), own.max())))
+            yield f"{names} correlate {span}, so they act as one factor."
 
 
 def _vanished(fit: Fit) -> Iterator[str]:
     """A factor shows only in products of two items' loadings, so one large loading is no sign."""
-    model = fit.model
+    model, gone = fit.model, []
     for q in np.flatnonzero(model.specific & (model.loads.sum(axis=0) > 1)):
         own = standardised(model, fit.estimate.values, fit.solution)[..., model.loads[:, q], q]
         own = own.reshape(-1, own.shape[-1])
         products = (own.T @ own / len(own))[np.triu_indices(own.shape[1], 1)]
         if (typical := np.sqrt(np.abs(products).mean())) < VANISHED:
-            yield (
-                f"The specific factor {model.factors[q]} has all but vanished: its typical "
-                f"loading is {typical:.2f}."
-            )
+            gone.append(f"{model.factors[q]} ({typical:.2f})")
+    if gone:
+        yield f"These specific factors have all but vanished (typical loading): {listed(gone)}."

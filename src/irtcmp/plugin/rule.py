@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from irtcmp.data.problems import listed
 from irtcmp.model.options import Plugin
 from irtcmp.plugin.index import Index, IndexValue, Test
 
@@ -61,11 +62,6 @@ def verdict_of_tests(index: Index, names: Sequence[str], tests: Sequence[Test]) 
     caveat = " Read the notes on these tests." if any(t.note for t in own) else ""
     reason = f"{index.label} favours {winner}, which loses no test ({'; '.join(sorted(outcomes))})."
     return Verdict(winner, reason + caveat)
-
-
-def listed(names: Sequence[str]) -> str:
-    """Names as in a sentence: a, b and c."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _p(p: float) -> str:

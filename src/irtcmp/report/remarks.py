@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from irtcmp.comparison import Comparison, IndexResult
-from irtcmp.plugin.rule import listed
+from irtcmp.data.problems import listed
 from irtcmp.report.wording import on_backend
 
 Remark: TypeAlias = tuple[str, str]

@@ -6,8 +6,8 @@ from operator import attrgetter
 
 from pydantic import Field
 
+from irtcmp.data.problems import listed
 from irtcmp.plugin import Candidate, Difference, Index, Rule, Verdict, difference
-from irtcmp.plugin.rule import listed
 from irtcmp.rules.wording import described, trivial_verdict
 
 # A lead may pass a smaller margin, such as AIC's 2, but is called clear only beyond these.

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from irtcmp.comparison import Comparison
+from irtcmp.data.problems import listed
 from irtcmp.errors import InputError
 from irtcmp.plugin import Fit
-from irtcmp.plugin.rule import listed
 from irtcmp.report.page import Block, Bullets, Paragraph, Table, attempt
 from irtcmp.report.sections.models import fitted
 from irtcmp.report.wording import interval, number

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
-from irtcmp.plugin.rule import listed
+from irtcmp.data.problems import listed
 
 _FAMILIES = {
     "rasch": ("Rasch", "Rasch, 1960"),

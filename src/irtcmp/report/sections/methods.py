@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from irtcmp.comparison import Column, Comparison, FitResult
+from irtcmp.data.problems import listed
 from irtcmp.fits.convergence import LEAST_ESS, MOST_RHAT
 from irtcmp.fits.display import METHODS
 from irtcmp.indices import irtcmp_indices
 from irtcmp.model.model import Model
-from irtcmp.plugin.rule import listed
 from irtcmp.report.charts.gaps import ranking_columns
 from irtcmp.report.page import Block, Bullets, Fold, Paragraph, Section, Table, attempt
 from irtcmp.report.sections.glossary import FOCI, index_phrase, model_phrase, references

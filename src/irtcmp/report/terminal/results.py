@@ -7,8 +7,8 @@ from rich.text import Text
 
 from irtcmp.comparison import Column, Comparison, DataSummary, FitResult, IndexResult
 from irtcmp.comparison.directory import REPORT
+from irtcmp.data.problems import listed
 from irtcmp.fits.display import METHODS
-from irtcmp.plugin.rule import listed
 from irtcmp.report.remarks import cell_name, cells_of_fits, fit_notes, index_notes, merged
 from irtcmp.report.terminal.text import Entry, Lines, bullets, heading, literal, paragraph, table
 from irtcmp.report.wording import (
