@@ -182,3 +182,13 @@ def test_halved_draws_keep_their_traits():
     np.testing.assert_array_equal(values, numbers[:, 1::2])
     np.testing.assert_array_equal(theta[..., 0], values)
     assert draws.thin == 2 and theta.flags.c_contiguous
+
+
+def test_a_needless_second_primary_does_not_slow_its_correlation():
+    specifics = groups(30, 6)
+    _, responses, _ = simulated(GPCM, structures.Bifactor(specifics=specifics), 30, 500)
+    two_tier = structures.TwoTier(primaries=groups(30, 2, "p"), specifics=specifics)
+    model = build_model(responses, GPCM, two_tier)
+    estimate = Gibbs(chains=2, draws=500).fit(model, responses, Run())
+    draws = finish(model, responses, "gibbs", estimate).estimate.values
+    assert convergence(draws[..., model.correlation_index]).ess.item() > 150

@@ -14,6 +14,8 @@ from irtcmp.kernels.graph import Graph
 from irtcmp.kernels.ops import Ops
 from irtcmp.model.model import FIXED, Floats, Model
 
+_PRESENT = 0.7  # The sum of a factor's squared slopes, without the largest.
+
 
 def record_root(model: Model, values: Floats) -> tuple[tape.Tape, np.ndarray]:
     """The tape from the Cholesky factor's lower triangle to R, and where R can be non-zero.
@@ -26,16 +28,32 @@ def record_root(model: Model, values: Floats) -> tuple[tape.Tape, np.ndarray]:
     root[lower] = inputs
     root[~model.correlations.joined] = 0.0
     if model.correlations.pairs or (model.sd_index != FIXED).any():
-        rough = np.linalg.cholesky(model.covariance(values))
-        measured, basis = model.slopes(values) @ rough, rough.copy()
-        for joined in np.unique(model.correlations.joined, axis=0):
-            axes = np.linalg.eigh(measured[:, joined].T @ measured[:, joined])[1]
-            basis[:, joined] = rough[:, joined] @ axes[:, ::-1]
+        basis = _basis(model, values)
         turned = np.linalg.inv(basis) @ root
         root = basis @ _cholesky(turned @ turned.T, graph)
     outputs = [graph.lift(entry) for entry in root.ravel()]
     used = np.array([node.op != "constant" for node in outputs]).reshape(root.shape)
     return tape.record(inputs, outputs), used
+
+
+def _basis(model: Model, values: Floats) -> Floats:
+    """A root of the covariance at `values`, best measured first in each set of mixed factors."""
+    basis = np.linalg.cholesky(model.covariance(values))
+    for group in np.unique(_mixed(model, values), axis=0):
+        measured = model.slopes(values) @ basis[:, group]
+        basis[:, group] = basis[:, group] @ np.linalg.eigh(measured.T @ measured)[1][:, ::-1]
+    return basis
+
+
+def _mixed(model: Model, values: Floats) -> np.ndarray:
+    """(factor, factor). Specifics can make up for a change of correlation, so they are mixed in.
+
+    One that has vanished is not: its slopes are noise, and would only cost time.
+    """
+    squares = (model.slopes(values) * model.trait_sds(values)) ** 2
+    present = squares.sum(axis=0) - squares.max(axis=0) > _PRESENT
+    links = np.outer(present, present) & bool(model.correlations.pairs)
+    return np.linalg.matrix_power(model.correlations.joined | links, model.n_factors)
 
 
 def _cholesky(matrix: np.ndarray, ops: Ops) -> np.ndarray:
