@@ -95,10 +95,13 @@ def test_ridge_moves_move_and_leave_the_likelihood_as_it_is(case):
     assert plain_loglik(transform, y, sampler, state.u, state.z) == pytest.approx(before, abs=1e-3)
 
 
-@pytest.mark.parametrize("preset", ["default", "fujimoto_falk"])
-def test_a_coupled_trajectory_keeps_its_energy_as_the_step_shrinks(preset):
+@pytest.mark.parametrize(
+    ("structure", "preset"),
+    [(structures.Bifactor(specifics=groups(12, 4)), "default"), (TWO_TIER, "fujimoto_falk")],
+)
+def test_a_coupled_trajectory_keeps_its_energy_as_the_step_shrinks(structure, preset):
     """It would not, if the kick were not the transpose of the drift."""
-    model, responses, _ = simulated(GPCM, TWO_TIER, 12, priors=Priors(preset=preset))
+    model, responses, _ = simulated(GPCM, structure, 12, priors=Priors(preset=preset))
     sampling = Sampling(model, responses, Run())
     sampling.warm_up(1, 60)
     (chain,) = sampling.chains
