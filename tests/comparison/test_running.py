@@ -165,7 +165,7 @@ def test_the_larger_model_is_restarted_and_backends_are_compared(compare, models
     assert any("Restarted from one" in note for note in result.fit_results[2].notes)
     assert set(result.indices["index"]) == {"bic", "aic", "lrt"}
     assert (result.tests["statistic"] > 0).all()
-    assert (result.winner, result.headline.column.index) == ("two", "bic")
+    assert (result.winner, result.headline.column.index) == ("two", "aic")
     assert (result.agreement["largest_gap"] < 0.05).all()
 
 

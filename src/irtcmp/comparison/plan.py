@@ -23,8 +23,8 @@ _DEFAULT_INDICES: Sequence[tuple[str, Any]] = (
     ("waic", "conditional"),
     ("lpml", "conditional"),
     ("dic", "conditional"),
-    ("bic", None),
     ("aic", None),
+    ("bic", None),
     ("lrt", None),
 )
 _PRODUCTS = {

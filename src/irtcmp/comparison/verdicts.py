@@ -83,7 +83,7 @@ def headline(
         elif any(cell.status == "failed" for cell in values):
             reason = "No index that ranks models could be computed."
         else:
-            reason = "No index that ranks models applies: draws feed loo, and a maximum feeds bic."
+            reason = "No index that ranks models applies: draws feed loo, and a maximum feeds aic."
         return Headline(None, "There is no verdict.", reason)
     if lead.winner:
         sentence = f"The data support {lead.winner}."

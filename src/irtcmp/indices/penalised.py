@@ -34,6 +34,10 @@ class AIC(AtMaximum):
 
     kind = "aic"
 
+    @property
+    def priority(self) -> int:
+        return 2  # In small samples, BIC too often takes a simpler model than the true one.
+
     def penalty(self, n_persons: int) -> float:
         return 2.0
 
@@ -42,10 +46,6 @@ class BIC(AtMaximum):
     """Schwarz's Bayesian information criterion: log N per parameter."""
 
     kind = "bic"
-
-    @property
-    def priority(self) -> int:
-        return 2
 
     def penalty(self, n_persons: int) -> float:
         return math.log(n_persons)
