@@ -68,7 +68,7 @@ def test_names_stay_text_and_nothing_is_fetched(comparison, report):
 def test_tables_hold_the_results(by_em, report):
     page = report(by_em)
     for model, row in by_em.table["em"].iterrows():
-        assert [model, number(row["BIC"]), number(row["AIC"])] in page.rows
+        assert [model, number(row["AIC"]), number(row["BIC"])] in page.rows
     for test in by_em.tests.itertuples():
         assert [test.first, test.second, test.favours, f"{test.statistic:.2f}"] in [
             row[:4] for row in page.rows

@@ -18,11 +18,9 @@ from irtcmp.plugin import Backend, Index, Model, Responses, Rule
 # Those that a backend can feed are computed when no index is asked for.
 _DEFAULT_INDICES: Sequence[tuple[str, Any]] = (
     ("loo", "integrated"),
+    ("lpml", "integrated"),
     ("loo", "marginal"),
-    ("loo", "conditional"),
-    ("waic", "conditional"),
-    ("lpml", "conditional"),
-    ("dic", "conditional"),
+    ("loo", "conditional"),  # It needs no integration, so it serves any number of factors.
     ("aic", None),
     ("bic", None),
     ("lrt", None),

@@ -53,7 +53,7 @@ class _Penalised(PointwiseIndex):
 
     @property
     def priority(self) -> int:
-        return 3 + 3 * self.rank + _STEADINESS[self.focus]
+        return 3 + 3 * _STEADINESS[self.focus] + self.rank
 
     def summarise(self, terms: Terms, sample: Sample) -> IndexValue:
         lpd, per_elpd = terms.extra["lpd"], -2.0 / to_deviance(self.scale)
@@ -68,7 +68,7 @@ class WAIC(_Penalised):
     """Watanabe-Akaike information criterion: -2 sum(log E p - var log p)."""
 
     kind = "waic"
-    rank = 1
+    rank = 0
     bias = -2.0
 
     def pointwise(self, block: Block) -> Terms:
@@ -87,7 +87,7 @@ class LPML(_Penalised):
     scale = "log"
     threshold: ClassVar[float | None] = 10.0
     foci = _ALL_FOCI
-    rank = 0
+    rank = 1
     bias = -1.0
 
     def pointwise(self, block: Block) -> Terms:
