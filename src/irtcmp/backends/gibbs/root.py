@@ -38,7 +38,7 @@ def record_root(model: Model, values: Floats) -> tuple[tape.Tape, np.ndarray]:
 
 def _basis(model: Model, values: Floats) -> Floats:
     """A root of the covariance at `values`, best measured first in each set of mixed factors."""
-    basis = np.linalg.cholesky(model.covariance(values))
+    basis = np.asarray(np.linalg.cholesky(model.covariance(values)), float)
     for group in np.unique(_mixed(model, values), axis=0):
         measured = model.slopes(values) @ basis[:, group]
         basis[:, group] = basis[:, group] @ np.linalg.eigh(measured.T @ measured)[1][:, ::-1]
