@@ -64,3 +64,18 @@ print(result.failed, len(compiled.buffer))
 """
     _run(code, tmp_path, cache_directory())
     assert _run(code, tmp_path, cache_directory()) == "False 0"
+
+
+def test_a_seed_gives_the_same_results_whether_the_code_is_compiled_or_loaded(tmp_path):
+    code = """
+import os, pathlib, tempfile
+os.environ["NUMBA_CACHE_DIR"] = "compiled"
+from irtcmp.cli import run
+
+folder = tempfile.mkdtemp(dir=".")
+run(["init", "--out", folder])
+assert not run(["compare", f"{folder}/spec.yaml", "--out", f"{folder}/run", "--no-report"])
+print("#", [pathlib.Path(folder, "run", f"{n}.csv").read_text() for n in ("indices", "parameters")])
+"""
+    first, second = (_run(code, tmp_path, cache_directory()).splitlines()[-1] for _ in range(2))
+    assert "bifactor" in first and first == second

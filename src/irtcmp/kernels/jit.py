@@ -7,6 +7,7 @@ import numba
 import numba.extending
 
 from irtcmp.kernels.cache import attach_cache
+from irtcmp.kernels.linking import PrivateCopies
 
 Compiled = Callable[..., Any]
 
@@ -28,6 +29,6 @@ def intrinsic(definition: Compiled) -> Compiled:
 
 def _compiled(function: Compiled, fastmath: set[str]) -> Compiled:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(function, fastmath=fastmath, **options)
+    dispatcher = numba.njit(function, fastmath=fastmath, pipeline_class=PrivateCopies, **options)
     attach_cache(dispatcher, function)
     return dispatcher
