@@ -10,6 +10,7 @@ from irtcmp.kernels.jit import intrinsic
 
 TILE = 8
 WORD = 64
+BYTES = 32
 
 
 @intrinsic
@@ -51,8 +52,7 @@ def bits_below(_: Any, x: Any, start: Any, bar: Any) -> Any:
         vector = ir.VectorType(args[2].type, WORD)
         first = builder.gep(context.make_array(x)(context, builder, args[0]).data, [args[1]])
         values = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
-        one = builder.insert_element(vector(None), args[2], ir.IntType(32)(0))
-        bars = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), WORD)(None))
+        bars = broadcast(builder, args[2], WORD)
         return builder.bitcast(builder.fcmp_ordered("<", values, bars), ir.IntType(WORD))
 
     return types.uint64(x, types.intp, x.dtype), emit
@@ -62,3 +62,25 @@ def bits_below(_: Any, x: Any, start: Any, bar: Any) -> Any:
 def count_bits(_: Any, word: Any) -> Any:
     """How many bits are set."""
     return types.intp(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def fill_bytes(_: Any, x: Any, start: Any, byte: Any) -> Any:
+    """x[start : start + BYTES] = byte, unchecked."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        vector = ir.VectorType(args[2].type, BYTES)
+        first = builder.gep(context.make_array(x)(context, builder, args[0]).data, [args[1]])
+        builder.store(
+            broadcast(builder, args[2], BYTES), builder.bitcast(first, vector.as_pointer()), align=1
+        )
+
+    return (types.void(x, types.intp, types.int8), emit) if x.dtype == types.int8 else None
+
+
+def broadcast(builder: Any, number: Any, count: int) -> Any:
+    """The LLVM vector that has the number in each of `count` places."""
+    first = builder.insert_element(
+        ir.VectorType(number.type, count)(None), number, cgutils.int32_t(0)
+    )
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, count)(None))

@@ -43,7 +43,7 @@ def covariance(
         jacobian, information = np.eye(n), _expected(model, y != MISSING, values, tick)
     else:
         rule = Marginal(model, y, values, 0, tick, pooled=True)
-        jacobian = objective.jacobian(u, np.arange(n))
+        jacobian = objective.jacobian(u, np.arange(n)[None])[0]
         information = -_hessian(objective, rule, u, jacobian)
 
     turns = rotation_directions(model, values)

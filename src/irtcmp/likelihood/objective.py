@@ -59,8 +59,8 @@ class Objective:
             gradient += self.transform.pull_back(np.zeros(0), prior=0.5)
         return float(height), gradient
 
-    def jacobian(self, u: Floats, positions: Ints) -> Floats:
-        """The derivatives of the values at `positions` (rows) by `u` at the same positions."""
+    def jacobian(self, u: Floats, blocks: Ints) -> Floats:
+        """(block, value, u) derivatives, for (block, member) positions that share no constraint."""
         self.transform(u)
-        everywhere = np.arange(self.model.n_free)
-        return np.array([self.transform.pull_back(everywhere == k)[positions] for k in positions])
+        seeds = (np.bincount(members, minlength=self.model.n_free) for members in blocks.T)
+        return np.stack([self.transform.pull_back(seed)[blocks] for seed in seeds], axis=1)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irtcmp.model.constraints import POSITIVE, REAL
+from irtcmp.model.directions import predictor_offsets
 from irtcmp.model.model import FIXED, Floats, Ints
 from irtcmp.model.transform import Transform
 
@@ -50,7 +51,7 @@ def find_symmetries(transform: Transform) -> Symmetries:
     uses = np.bincount(model.slope_index[movable], minlength=len(plain))
     factor_of = np.full(transform.size, FIXED)
     factor_of[model.slope_index[movable]] = np.nonzero(movable)[1]
-    offsets = _offsets(transform)
+    offsets = predictor_offsets(transform)
     shiftable = np.array([offset.any() for offset in offsets])
 
     single, tied = np.eye(model.n_factors, dtype=bool), model.tied_factors
@@ -84,29 +85,3 @@ def find_symmetries(transform: Transform) -> Symmetries:
         logged,
         np.concatenate(offsets),
     )
-
-
-def _offsets(transform: Transform) -> list[Floats]:
-    """Per item, the change in its unconstrained parameters that undoes adding 1 to its predictor.
-
-    It is found by trial: an intercept or a location is a parameter of the item's own that does so
-    at random values. An item without one gets zeros.
-    """
-    model, rng = transform.model, np.random.default_rng(0)
-    u, eta = rng.normal(0, 0.5, transform.size), rng.normal(size=5)
-    users = np.bincount(np.concatenate(model.item_index), minlength=model.n_free)
-
-    def log_probs(item: int, eta: Floats, u: Floats) -> Floats:
-        return model.log_probs(item, eta, transform(u).values)
-
-    def find(item: int) -> Floats:
-        index, before = model.item_index[item], log_probs(item, eta, u)
-        for slot in np.flatnonzero(users[index] == 1):
-            for sign in (-1.0, 1.0):
-                moved = u + sign * (np.arange(len(u)) == index[slot])
-                if np.allclose(log_probs(item, eta + 1, moved), before, rtol=0, atol=1e-9):
-                    return sign * (np.arange(len(index)) == slot)
-        return np.zeros(len(index))
-
-    by_type = [find(int(np.argmax(model.type_of == t))) for t in range(len(model.item_types))]
-    return [by_type[t] for t in model.type_of]

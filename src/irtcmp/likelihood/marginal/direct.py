@@ -1,4 +1,4 @@
-"""A cluster on several primaries. No table serves it, so its items are evaluated at each point.
+"""A cluster that no table serves, so its items are evaluated at each person's own points.
 
 The kernels run in float32, and the sums over items in float64.
 """
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from irtcmp.data import MISSING
 from irtcmp.kernels import calls, vmath
 from irtcmp.kernels.jit import jit, simd
+from irtcmp.kernels.lanes import BYTES, fill_bytes
 from irtcmp.likelihood.items import Items
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Codes
 from irtcmp.likelihood.marginal.reduction import Cluster
-from irtcmp.likelihood.marginal.tables import normal_weights
+from irtcmp.likelihood.marginal.specifics import Nodes
+from irtcmp.likelihood.marginal.weights import normalise
 from irtcmp.model.model import Floats, Ints
 
 Singles = NDArray[np.float32]
@@ -37,11 +39,10 @@ class _Layout(NamedTuple):
 
 
 class Direct:
-    """`kernels` are the model's float32 items, and `nodes` those of the cluster's specific."""
+    """`kernels` are the model's float32 items."""
 
-    def __init__(self, at: Parameters, kernels: Items, cluster: Cluster, nodes: Floats) -> None:
-        self.specific, self.nodes = cluster.specific, nodes
-        items = cluster.items
+    def __init__(self, at: Parameters, kernels: Items, cluster: Cluster) -> None:
+        self.specific, items = cluster.specific, cluster.items
         cells = np.ix_(items, cluster.with_specific(at.primaries))
         self.layout = _Layout(
             items,
@@ -57,30 +58,29 @@ class Direct:
 class Evaluation:
     """A direct cluster for some (row, item) answers at their (row, primary, point) traits.
 
-    `weights` are always (row, point); `loglik` is shaped alike.
+    `nodes` are its specific's, if it has one. `weights` and `loglik` are always (row, point).
     """
 
-    def __init__(self, cluster: Direct, y: Codes, theta: Floats) -> None:
-        self.cluster, self.y = cluster, y
+    def __init__(self, cluster: Direct, y: Codes, theta: Floats, nodes: Nodes | None) -> None:
+        self.cluster, self.y, self.nodes = cluster, y, nodes
         n, n_primaries, n_points = theta.shape
-        self.shape = n, len(cluster.nodes), n_points
+        self.shape = nodes.values.shape if nodes else (n, n_points, 1)
         traits = np.empty((cluster.layout.slopes.shape[1], *self.shape), np.float32)
-        traits[:n_primaries] = theta.swapaxes(0, 1)[:, :, None]
-        traits[n_primaries:] = cluster.nodes[:, None]
+        traits[:n_primaries] = theta.swapaxes(0, 1)[..., None]
+        if nodes:
+            traits[n_primaries] = nodes.values
         self.traits = traits.reshape(len(traits), -1)
         self.runs = _runs(y, cluster.layout.items, max(_RUN // traits[0, 0].size, 1))
 
     @cached_property
     def _integrated(self) -> tuple[Floats, Floats]:
         """The log-likelihood, and the specific's posterior at each point."""
-        logs = np.zeros(self.shape)
+        logs = self.nodes.log_masses.copy() if self.nodes else np.zeros(self.shape)
         _add_logs(self.cluster.layout, self.runs, self.y, self.traits, logs.ravel())
-        if self.cluster.specific is None:
-            return logs[:, 0], np.ones(1)
-        top = logs.max(axis=1)
-        joint = np.exp(logs - top[:, None]) * normal_weights(self.cluster.nodes)[:, None]
-        total = joint.sum(axis=1)
-        return top + np.log(total), joint / total[:, None]
+        if not self.nodes:
+            return logs[..., 0], np.ones(1)
+        totals = normalise(logs.reshape(-1, self.shape[2]), np.zeros(self.shape[2]))
+        return totals.reshape(self.shape[:2]), logs
 
     @property
     def loglik(self) -> Floats:
@@ -88,27 +88,31 @@ class Evaluation:
 
     def add_scores(self, weights: Floats, slots: Floats, d_theta: Floats) -> None:
         """Add the weighted gradient to `d_theta`, and to `slots`: by row, or to its one row."""
+        d_traits = self.differentiate(self._joint(weights), slots)[: d_theta.shape[1]]
+        d_theta += (d_traits @ np.ones(self.shape[2], np.float32)).swapaxes(0, 1)
+
+    def differentiate(self, joint: Singles, slots: Floats) -> Singles:
+        """By the traits, as (factor, row, point, node). `joint` weighs (row, point, node)."""
         layout, d_traits = self.cluster.layout, np.zeros_like(self.traits)
         runs = self.runs if len(slots) == 1 else _runs(self.y, layout.items, 1)
-        joint = self._joint(weights).astype(np.float32).ravel()
-        _add_scores(layout, runs, self.y, self.traits, joint, slots, d_traits)
-        d_theta += d_traits[: d_theta.shape[1]].reshape(-1, *self.shape).sum(axis=2).swapaxes(0, 1)
+        _add_scores(layout, runs, self.y, self.traits, joint.ravel(), slots, d_traits)
+        return d_traits.reshape(-1, *self.shape)
 
     def add_inverses(self, weights: Floats, out: Floats) -> None:
         """Add each response's mean of 1 / probability to (row, item) `out`."""
-        joint = self._joint(weights).reshape(len(out), -1)
+        joint = self._joint(weights).ravel()
         _add_inverses(self.cluster.layout, self.runs, self.y, self.traits, joint, out)
 
     def add_moments(self, weights: Floats, out: Floats) -> None:
         """Add the means of the specific q and of its square to columns 2q and 2q + 1."""
-        if (q := self.cluster.specific) is not None:
-            mass = self._joint(weights).sum(axis=2)
-            out[:, 2 * q] += (mass * self.cluster.nodes).sum(axis=1)
-            out[:, 2 * q + 1] += (mass * self.cluster.nodes**2).sum(axis=1)
+        if self.nodes and (q := self.cluster.specific) is not None:
+            moments = weights[..., None] * self._integrated[1] * self.nodes.values
+            out[:, 2 * q] += moments.sum(axis=(1, 2))
+            out[:, 2 * q + 1] += (moments * self.nodes.values).sum(axis=(1, 2))
 
-    def _joint(self, weights: Floats) -> Floats:
-        """(row, specific node, point) weights."""
-        return weights[:, None] * (1.0 if self.cluster.specific is None else self._integrated[1])
+    def _joint(self, weights: Floats) -> Singles:
+        """(row, point, node) weights."""
+        return (weights[..., None] * self._integrated[1]).astype(np.float32)
 
 
 @jit
@@ -128,60 +132,66 @@ def _runs(y: Codes, items: Ints, longest: int) -> Ints:
 
 @simd
 def _predict(
-    of: _Layout, run: Ints, y: Codes, traits: Singles, buffer: Singles, answers: Codes
-) -> Singles:
-    """The predictors of a run's points, in `buffer`; their responses go to `answers`."""
-    k, begin, end, size = run[0], run[1], run[2], traits.shape[1] // len(y)
-    eta = buffer[: (end - begin) * size]
-    eta.fill(0.0)
+    of: _Layout, k: int, begin: int, end: int, y: Codes, traits: Singles, eta: Singles,
+    answers: Codes,
+) -> None:  # fmt: skip
+    """Item k's predictors at the points of the persons from `begin` to `end`, and their answers."""
+    size, j = traits.shape[1] // len(y), of.items[k]
     for i in range(begin, end):
-        answers[(i - begin) * size : (i - begin + 1) * size].fill(y[i, of.items[k]])
-    for q in range(len(traits)):
-        slope, trait = of.slopes[k, q], traits[q, begin * size :]
-        for m in range(len(eta)):
-            eta[m] += slope * trait[m]
-    return eta
+        for m in range(0, size, BYTES):
+            fill_bytes(answers, (i - begin) * size + m, y[np.uintp(i), j])
+    first, n = np.uintp(begin * size), np.uintp((end - begin) * size)
+    slope = of.slopes[k, 0]
+    for m in range(n):
+        eta[m] = slope * traits[0, first + m]
+    for q in range(1, len(traits)):
+        slope = of.slopes[k, q]
+        for m in range(n):
+            eta[m] += slope * traits[q, first + m]
 
 
 @jit
 def _scratch(size: int) -> tuple[Singles, Singles, Codes]:
     n = max(size, _RUN)
-    return np.empty(n, np.float32), np.empty(n, np.float32), np.empty(n, np.int8)
+    return np.empty(n, np.float32), np.empty(n, np.float32), np.empty(n + BYTES, np.int8)
 
 
 @simd
 def _add_logs(of: _Layout, runs: Ints, y: Codes, traits: Singles, out: Floats) -> None:
     size = len(out) // len(y)
-    buffer, logs, answers = _scratch(size)
+    eta, logs, answers = _scratch(size)
     for r in range(len(runs)):
-        k, eta = runs[r, 0], _predict(of, runs[r], y, traits, buffer, answers)
-        calls.value(of.value[k], eta, answers, of.flat[of.first[k] :], logs)
-        total = out[runs[r, 1] * size :]
-        for m in range(len(eta)):
-            total[m] += logs[m]
+        k, begin, end = runs[r, 0], runs[r, 1], runs[r, 2]
+        first, n = np.uintp(begin * size), np.uintp((end - begin) * size)
+        _predict(of, k, begin, end, y, traits, eta, answers)
+        calls.value(of.value[k], eta[:n], answers, of.flat[of.first[k] :], logs)
+        for m in range(n):
+            out[first + m] += logs[m]
 
 
 @simd
 def _add_inverses(
-    of: _Layout, runs: Ints, y: Codes, traits: Singles, weights: Floats, out: Floats
+    of: _Layout, runs: Ints, y: Codes, traits: Singles, weights: Singles, out: Floats
 ) -> None:
-    size = weights.shape[1]
-    buffer, logs, answers = _scratch(size)
+    size = len(weights) // len(y)
+    eta, logs, answers = _scratch(size)
     for r in range(len(runs)):
-        k, eta = runs[r, 0], _predict(of, runs[r], y, traits, buffer, answers)
-        calls.value(of.value[k], eta, answers, of.flat[of.first[k] :], logs)
-        _invert(logs[: len(eta)])
-        for i in range(runs[r, 1], runs[r, 2]):
-            inverses, mean = logs[(i - runs[r, 1]) * size :], 0.0
-            for m in range(size):
-                mean += weights[i, m] * inverses[m]
+        k, begin, end = runs[r, 0], runs[r, 1], runs[r, 2]
+        n = (end - begin) * size
+        _predict(of, k, begin, end, y, traits, eta, answers)
+        calls.value(of.value[k], eta[:n], answers, of.flat[of.first[k] :], logs)
+        _weigh_inverses(logs[:n], weights[begin * size :])
+        for i in range(begin, end):
+            first, mean = np.uintp((i - begin) * size), 0.0
+            for m in range(np.uintp(size)):
+                mean += logs[first + m]
             out[i, of.items[k]] += mean
 
 
 @jit
-def _invert(logs: Singles) -> None:
+def _weigh_inverses(logs: Singles, weights: Singles) -> None:
     for m in range(len(logs)):
-        logs[m] = vmath.exp(np.float32(80) if logs[m] < -80 else -logs[m])
+        logs[m] = weights[m] * vmath.exp(np.float32(80) if logs[m] < -80 else -logs[m])
 
 
 @simd
@@ -190,16 +200,17 @@ def _add_scores(
     slots: Floats, d_traits: Singles,
 ) -> None:  # fmt: skip
     size = len(weights) // len(y)
-    buffer, d_eta, answers = _scratch(size)
+    eta, d_eta, answers = _scratch(size)
     for r in range(len(runs)):
-        k, eta = runs[r, 0], _predict(of, runs[r], y, traits, buffer, answers)
-        begin, own, first = runs[r, 1] * size, slots[min(runs[r, 1], len(slots) - 1)], of.first[k]
-        p, d_p = of.flat[first:], own[first:]
-        calls.gradient(of.gradient[k], eta, answers, weights[begin:], p, d_eta, d_p)
+        k, begin, end = runs[r, 0], runs[r, 1], runs[r, 2]
+        first, n = np.uintp(begin * size), np.uintp((end - begin) * size)
+        row = min(begin, len(slots) - 1)
+        _predict(of, k, begin, end, y, traits, eta, answers)
+        p, d_p = of.flat[of.first[k] :], slots[row, of.first[k] :]
+        calls.gradient(of.gradient[k], eta[:n], answers, weights[first:], p, d_eta, d_p)
         for q in range(len(traits)):
             slope, d_slope = of.slopes[k, q], np.float32(0)
-            trait, d_trait = traits[q, begin:], d_traits[q, begin:]
-            for m in range(len(eta)):
-                d_slope += d_eta[m] * trait[m]
-                d_trait[m] += slope * d_eta[m]
-            own[of.slope_slot[k, q]] += d_slope
+            for m in range(n):
+                d_slope += d_eta[m] * traits[q, first + m]
+                d_traits[q, first + m] += slope * d_eta[m]
+            slots[row, of.slope_slot[k, q]] += d_slope

@@ -19,7 +19,7 @@ _MOST_NODES, _MOST_NESTED = 1024, 96  # At level 0, without and with specifics; 
 
 
 class Grids(NamedTuple):
-    """The nodes that all primaries share, and each cluster's: a single 0 without a specific."""
+    """The nodes that all primaries share, and each table's: a single 0 without a specific."""
 
     primary: Floats
     specific: list[Floats]
@@ -27,9 +27,11 @@ class Grids(NamedTuple):
 
 def choose_grids(at: Parameters, reduction: Reduction, answered: Floats, level: int) -> Grids:
     """`answered` is, per item, the share of its information that a person is taken to have."""
+    if not reduction.tabulated:
+        return Grids(np.zeros(0), [])
     whole = at.slopes * np.sqrt(_peak_information(at))[:, None]
     roots = whole * np.sqrt(answered)[:, None]
-    nested = any(cluster.specific is not None for cluster in reduction.clusters)
+    nested = any(cluster.specific is not None for cluster in reduction.tabulated)
     most = _MOST_NESTED if nested else _MOST_NODES
     specific, total = [], np.zeros(len(reduction.primaries))
     for cluster in reduction.clusters:
@@ -38,9 +40,10 @@ def choose_grids(at: Parameters, reduction: Reduction, answered: Floats, level: 
         total += (shared**2).sum(axis=0) - (own @ shared) ** 2 / (1.0 + own @ own)
         spacing = 2.0 / math.sqrt(4.0 + own @ own)
         nodes = _nodes(spacing, 3.7, float(own @ own), level, most, multiple=1)
-        specific.append(np.zeros(1) if cluster.specific is None else nodes)
+        if cluster.axis is not None:
+            specific.append(np.zeros(1) if cluster.specific is None else nodes)
     spacing = 1.9 / math.sqrt(4.0 + total.max())
-    if len(reduction.primaries) > 1:  # These nodes are interpolated between, not summed over.
+    if not reduction.on_grid:  # These nodes are interpolated between, not summed over.
         steepest = np.abs(whole[:, reduction.primaries]).max()
         spacing = (0.5 if nested else 0.3) / max(steepest, 1.0)
     return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=WIDTH), specific)

@@ -17,15 +17,15 @@ from irtcmp.likelihood.marginal.patterns import Chunk, Codes, answered_shares, g
 from irtcmp.likelihood.marginal.primaries import (
     Integrand,
     Points,
-    Proposal,
     adapt,
-    normalise,
     prior_proposal,
 )
 from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
-from irtcmp.likelihood.marginal.spheres import normal_points, rotations
+from irtcmp.likelihood.marginal.specifics import Nodes, grid_nodes
+from irtcmp.likelihood.marginal.spheres import normal_nodes, normal_points, rotations
 from irtcmp.likelihood.marginal.tables import Grid, Table, normal_weights
 from irtcmp.likelihood.marginal.tails import Tails
+from irtcmp.likelihood.marginal.weights import normalise
 from irtcmp.model.model import Floats, Ints, Model
 
 _Want = Literal["loglik", "gradient", "scores", "inverses", "moments"]
@@ -66,15 +66,14 @@ class Marginal:
     ) -> None:
         if reason := too_large(model):
             raise InputError(reason)
-        self.model, self._tick = model, tick
+        self.model, self.n_persons, self._tick = model, y.shape[1], tick
         self._reduction = reduce_dimensions(model)
         self._items = compile_items(model, np.float64)
-        tabulated = [c for c in self._reduction.clusters if c.axis is not None]
-        direct = len(tabulated) < len(self._reduction.clusters)
+        tabulated, direct = self._reduction.tabulated, self._reduction.direct
         self._singles = compile_items(model, np.float32) if direct else self._items
         self._answered = answered_shares(y, self._reduction.clusters if pooled else [])
         self._chunks, self._row_of = group_persons(model, y, tabulated)
-        self._fitted = [prior_proposal(len(c.y), self.n_primaries) for c in self._chunks]
+        self._fitted = [prior_proposal(len(c.y), self.n_primaries, direct) for c in self._chunks]
         self._fitted_at = np.full(model.n_free + self.n_primaries**2, np.inf)
         self._lay_out(values, level, 0.0)
 
@@ -133,10 +132,11 @@ class Marginal:
     def missing_information(self, values: Floats) -> Floats:
         """Between parameters of two different items, this is the log-likelihood's Hessian."""
         at = self._at(values)
-        total = MissingInformation(at, self._reduction.clusters, self._grids.specific)
+        total = MissingInformation(at, self._reduction.clusters)
         for k, (f, _) in enumerate(self._integrands(at)):
-            for rows, theta, weights in self._posteriors(f, k):
-                total.add(f.y[rows], self._chunks[k].counts[rows], theta, weights)
+            for rows, theta, weights, direct in self._posteriors(f, k):
+                nodes = [*map(grid_nodes, self._grids.specific), *direct]
+                total.add(f.y[rows], self._chunks[k].counts[rows], theta, weights, nodes)
         return total.matrix()
 
     def _at(self, values: Floats) -> Parameters:
@@ -149,10 +149,9 @@ class Marginal:
         self._grids = choose_grids(at, self._reduction, self._answered, level)
         self._table_grids = [
             Grid(at, cluster, self._grids.primary, specific)
-            for cluster, specific in zip(self._reduction.clusters, self._grids.specific)
-            if cluster.axis is not None
+            for cluster, specific in zip(self._reduction.tabulated, self._grids.specific)
         ]
-        if self.n_primaries == 1:
+        if self._reduction.on_grid:
             return
         # Near a singular matrix, a small change in a correlation turns the coordinates far.
         place = np.append(values, 8.0 * at.cholesky)
@@ -162,22 +161,18 @@ class Marginal:
             self._fitted_at = place
         fitted = self._fitted
         self._proposals = [
-            Proposal(centre, root @ rotations(chunk.y, self.n_primaries, level))
-            for chunk, (centre, root) in zip(self._chunks, fitted)
+            proposal._replace(root=proposal.root @ rotations(chunk.y, self.n_primaries, level))
+            for chunk, proposal in zip(self._chunks, fitted)
         ]
         self._log_volumes = [np.log(np.einsum("iqq->iq", p.root)).sum(axis=1) for p in fitted]
 
     def _integrands(self, at: Parameters) -> Iterator[tuple[Integrand, list[Table]]]:
         """Per chunk."""
         nodes, tables = self._grids.primary, [Table(at, grid) for grid in self._table_grids]
-        direct = [
-            Direct(at, self._singles, cluster, specific)
-            for cluster, specific in zip(self._reduction.clusters, self._grids.specific)
-            if cluster.axis is None
-        ]
+        direct = [Direct(at, self._singles, cluster) for cluster in self._reduction.direct]
         for chunk in self._chunks:
             # One allocation: the C library then keeps the pages between calls.
-            shape = self.n_primaries, len(chunk.y), len(nodes) if tables else 0
+            shape = self.n_primaries, len(chunk.y), len(nodes)
             total, spare = np.zeros((2, *shape))
             for table, patterns in zip(tables, chunk.patterns):
                 self._tick()
@@ -195,7 +190,7 @@ class Marginal:
         for k, (f, tables) in enumerate(self._integrands(at)):
             chunk = self._chunks[k]
             out = np.zeros((1 if want == "gradient" else len(f.y), width.get(want, at.n_slots)))
-            if self.n_primaries == 1:
+            if self._reduction.on_grid:
                 loglik, weights = _over_grid(f, at, chunk.counts, want, out)
             else:
                 loglik, weights = self._over_points(f, at, k, want, out)
@@ -230,23 +225,25 @@ class Marginal:
         """Per batch of chunk k: points, their (row, point) posterior weights, log-likelihoods."""
         unit, masses = normal_points(self.n_primaries, self.level)
         offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
-        for rows in f.batches(np.arange(len(f.y)), len(masses)):
+        nested = normal_nodes(self.level)
+        for rows in f.batches(np.arange(len(f.y)), len(masses), len(nested[0])):
             self._tick()
-            points = Points(f, self._proposals[k], rows, unit)
+            points = Points(f, self._proposals[k], rows, unit, nested)
             weights = points.log_joint()
             yield points, weights, self._log_volumes[k][rows] + normalise(weights, offsets)
 
-    def _posteriors(self, f: Integrand, k: int) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Per batch of chunk k: rows, their (row, primary, point) traits, and their weights."""
-        if self.n_primaries > 1:
-            yield from (
-                (at.rows, at.theta, weights) for at, weights, _ in self._weighted_points(f, k)
-            )
+    def _posteriors(
+        self, f: Integrand, k: int
+    ) -> Iterator[tuple[Ints, Floats, Floats, list[Nodes | None]]]:
+        """Per batch of chunk k: rows, (row, primary, point) traits, weights, direct nodes."""
+        if not self._reduction.on_grid:
+            for at, weights, _ in self._weighted_points(f, k):
+                yield at.rows, at.theta, weights, [cluster.nodes for cluster in at.direct]
             return
         normalise(f.curves[0], np.log(normal_weights(f.nodes)))
         for rows in f.batches(np.arange(len(f.y)), 8 * len(f.nodes)):
             self._tick()
-            yield rows, f.nodes[None, None], f.curves[0, rows]
+            yield rows, f.nodes[None, None], f.curves[0, rows], []
 
     def _over_tables(
         self, tables: list[Table], chunk: Chunk, weights: Floats, want: _Want, out: Floats

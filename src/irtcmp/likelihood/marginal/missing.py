@@ -16,6 +16,7 @@ from irtcmp.likelihood.marginal.direct import Singles
 from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Codes
 from irtcmp.likelihood.marginal.reduction import Cluster
+from irtcmp.likelihood.marginal.specifics import Nodes
 from irtcmp.likelihood.marginal.tables import derivatives, log_probabilities
 from irtcmp.model.model import Floats, Ints
 
@@ -40,29 +41,39 @@ class _Lookup(NamedTuple):
 
 
 class MissingInformation:
-    """A sum over persons, to which `add` brings some at a time. `nodes` are the specifics'."""
+    """A sum over persons, to which `add` brings some at a time."""
 
-    def __init__(self, at: Parameters, clusters: list[Cluster], nodes: list[Floats]) -> None:
-        self._at, self._nodes = at, [x.astype(np.float32) for x in nodes]
+    def __init__(self, at: Parameters, clusters: list[Cluster]) -> None:
+        self._at = at
         self._lookups, slots = zip(*(_tabulate(at, cluster) for cluster in clusters))
         self._slots, ends = np.concatenate(slots), np.cumsum([*map(len, slots)])
         self._columns = [slice(end - len(own), end) for own, end in zip(slots, ends)]
         self._total = np.zeros((len(self._slots),) * 2)
 
-    def add(self, y: Codes, counts: Floats, theta: Floats, weights: Floats) -> None:
-        """(row, item) answers, with posteriors as (row, point) weights on (row, primary, point)."""
+    def add(
+        self, y: Codes, counts: Floats, theta: Floats, weights: Floats, nodes: list[Nodes | None]
+    ) -> None:
+        """(row, item) answers, with posteriors as (row, point) weights on (row, primary, point).
+
+        `nodes` are those of each cluster's specific.
+        """
         kept = (weights > _NEGLIGIBLE).sum(axis=1).max()
         heaviest = np.argsort(-weights, axis=1)[:, :kept]
-        weights = np.take_along_axis(weights, heaviest, axis=1)
-        theta = np.take_along_axis(theta, heaviest[:, None], axis=2).mT
+
+        def at_heaviest(x: Floats, rows: slice) -> Singles:
+            """Of what broadcasts to (row, point, anything)."""
+            whole = np.broadcast_to(x, (*weights.shape, x.shape[2]))[rows]
+            return np.take_along_axis(whole, heaviest[rows, :, None], axis=1).astype(np.float32)
+
         size = max(_AT_ONCE // (kept * len(self._slots)), 1)
         for first in range(0, len(y), size):
             rows = slice(first, first + size)
-            shares = counts[rows, None] * weights[rows]
-            means = [
-                self._add_cluster(k, y[rows], theta[rows], shares) for k in range(len(self._nodes))
-            ]
-            _add_covariances(np.concatenate(means, 2), weights[rows], counts[rows], self._total)
+            own, means = np.take_along_axis(weights[rows], heaviest[rows], axis=1), []
+            points, shares = at_heaviest(theta.mT, rows), counts[rows, None] * own
+            for k, specific in enumerate(nodes):
+                values, logs = (at_heaviest(x, rows) for x in specific or np.zeros((2, 1, 1, 1)))
+                means.append(self._add_cluster(k, y[rows], points, values, logs, shares))
+            _add_covariances(np.concatenate(means, 2), own, counts[rows], self._total)
 
     def matrix(self) -> Floats:
         """(free parameter, free parameter), without what the correlations' scores would add."""
@@ -70,16 +81,18 @@ class MissingInformation:
         total[np.ix_(self._slots, self._slots)] = self._total
         return self._at.pull_back(np.ascontiguousarray(self._at.pull_back(total).T))
 
-    def _add_cluster(self, k: int, y: Codes, theta: Floats, shares: Floats) -> Singles:
+    def _add_cluster(
+        self, k: int, y: Codes, theta: Singles, nodes: Singles, logs: Singles, shares: Floats
+    ) -> Singles:
         """Add cluster k's own covariance, and return its (row, point, column) mean scores."""
-        lookup, nodes, own = self._lookups[k], self._nodes[k], self._columns[k]
-        traits = np.empty((*shares.shape, len(nodes), lookup.slopes.shape[1]), np.float32)
+        lookup, own = self._lookups[k], self._columns[k]
+        traits = np.empty((*nodes.shape, lookup.slopes.shape[1]), np.float32)
         traits[..., -1] = nodes
         traits[..., : theta.shape[2]] = theta[:, :, None]
-        logs = np.tile(-0.5 * nodes**2, (shares.size, 1))
+        logs = logs.reshape(shares.size, -1)
         scores = np.zeros((*logs.shape, own.stop - own.start), np.float32)
         _read(lookup, y, traits.reshape(logs.size, -1), logs.ravel(), scores.reshape(logs.size, -1))
-        if len(nodes) > 1:
+        if nodes.shape[2] > 1:
             weights = np.exp((logs - logs.max(axis=1, keepdims=True)).clip(min=-20.0))
             scores = _add_covariances(scores, weights, shares.ravel(), self._total[own, own])
         return scores.reshape(*shares.shape, -1)

@@ -12,6 +12,9 @@ import numpy as np
 from irtcmp.model.model import Ints, Model
 
 MAX_PRIMARIES = 20
+import os
+
+_LONG = int(os.environ.get("LONG", 20))
 
 
 class Cluster(NamedTuple):
@@ -19,7 +22,8 @@ class Cluster(NamedTuple):
 
     Attributes:
         specific: The factor that only these items load on, if there is one.
-        axis: The place in `primaries` of the only one that they load on, or None for several.
+        axis: The place in `primaries` of the one along which they are tabulated. It is None if
+            they load on several, or are too many for a table.
     """
 
     items: Ints
@@ -31,10 +35,23 @@ class Cluster(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    """The factors to integrate jointly, and clusters that hold each item once."""
+    """The factors to integrate jointly, and clusters that hold each item once, direct last."""
 
     primaries: Ints
     clusters: list[Cluster]
+
+    @property
+    def tabulated(self) -> list[Cluster]:
+        return [cluster for cluster in self.clusters if cluster.axis is not None]
+
+    @property
+    def direct(self) -> list[Cluster]:
+        return [cluster for cluster in self.clusters if cluster.axis is None]
+
+    @property
+    def on_grid(self) -> bool:
+        """Whether one grid serves all persons. If not, each has points of their own."""
+        return len(self.primaries) == 1 and not self.direct
 
 
 def reduce_dimensions(model: Model) -> Reduction:
@@ -47,12 +64,15 @@ def reduce_dimensions(model: Model) -> Reduction:
         return None if len(spanned) > 1 else int(spanned.sum())
 
     members = [np.flatnonzero(loads[:, q]) for q in specifics]
-    clusters = [Cluster(items, q, axis(items)) for q, items in zip(specifics, members)]
+    clusters = [
+        Cluster(items, q, None if len(items) >= _LONG and len(primaries) == 1 else axis(items))
+        for q, items in zip(specifics, members)
+    ]
     rest = np.flatnonzero(~loads[:, specifics].any(axis=1))
     spans = loads[np.ix_(rest, primaries)]
     homes = np.where(spans.sum(axis=1) > 1, -1, spans.argmax(axis=1))
     clusters += [Cluster(rest[homes == k], None, axis(rest[homes == k])) for k in np.unique(homes)]
-    return Reduction(primaries, clusters)
+    return Reduction(primaries, sorted(clusters, key=lambda cluster: cluster.axis is None))
 
 
 def too_large(model: Model) -> str | None:

@@ -13,13 +13,26 @@ from numpy.typing import NDArray
 
 from irtcmp.model.model import Floats
 
+Rule = tuple[Floats, Floats]
+"""Points, and weights that sum to 1."""
+
 _LARGEST_DESIGN = 96  # Pairs. More are made of turned copies.
 _ROTATIONS = 509
 
 
 @cache
-def normal_points(n_dims: int, level: int) -> tuple[Floats, Floats]:
-    """(dimension, point) coordinates, and weights that sum to 1."""
+def normal_nodes(level: int) -> Rule:
+    """In one dimension, by Gauss and Hermite: 4, 6, 8, 12, 16, 24, ... nodes."""
+    nodes, masses = np.polynomial.hermite_e.hermegauss((4 + 2 * (level % 2)) * 2 ** (level // 2))
+    return nodes, masses / masses.sum()
+
+
+@cache
+def normal_points(n_dims: int, level: int) -> Rule:
+    """The points are (dimension, point)."""
+    if n_dims == 1:
+        nodes, masses = normal_nodes(level)
+        return nodes[None], masses
     radii, masses = _radii(n_dims, 3 + (2 * level if n_dims == 2 else level))
     if n_dims == 2:
         pairs = np.full(len(radii), 4 + 2 * level)

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from irtcmp.kernels.jit import intrinsic
+from irtcmp.kernels.lanes import broadcast
 from irtcmp.model.model import Floats
 
 WIDTH = 8
@@ -72,12 +73,7 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 @intrinsic
 def full(_: Any, number: Any) -> Any:
     """The number in every place."""
-
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        first = builder.insert_element(_DOUBLES(None), args[0], cgutils.int32_t(0))
-        return _shuffle(builder, first, [0] * WIDTH)
-
-    return _VECTOR(types.float64), emit
+    return _VECTOR(types.float64), lambda _, builder, __, args: broadcast(builder, args[0], WIDTH)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
