@@ -12,6 +12,7 @@ Surface = Callable[[Floats], tuple[float, Floats]]
 
 _MEMORY = 40
 _LONGEST = 2.0  # The most that a step may change any coordinate.
+_ROUNDING = 1e-8  # Of a height, which may be a sum of float32 terms.
 
 
 class Ascent:
@@ -69,7 +70,7 @@ class Ascent:
         longest = _LONGEST / float(np.abs(direction).max())
         length, best, shortened = min(1.0, longest), None, False
         for _ in range(8):
-            height, gradient = self._surface(self.u + length * direction)
+            height, gradient = self._try(length * direction)
             if height > (best[1] if best else self.height + 1e-4 * length * slope):
                 best = length, height, gradient
                 if shortened or length >= longest or gradient @ direction < 0.8 * slope:
@@ -87,3 +88,10 @@ class Ascent:
             self._pairs.append((step, change, curvature))
         self.u, self.height, self._gradient = self.u + step, best[1], best[2]
         return True
+
+    def _try(self, step: Floats) -> tuple[float, Floats]:
+        """The surface there. Where rounding blurs the gain, the slopes at both ends tell it."""
+        height, gradient = self._surface(self.u + step)
+        by_slopes = self.height + 0.5 * float((self._gradient + gradient) @ step)
+        blurred = abs(height - by_slopes) < _ROUNDING * abs(self.height)
+        return (by_slopes if blurred else height), gradient

@@ -3,6 +3,7 @@
 An error in the rule costs the maximum only its square, so most steps can be cheap ones.
 """
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class Search:
     def __init__(self, objective: Objective, rule: Marginal, u: Floats, most_steps: int) -> None:
         self.objective, self.rule, self._most_steps = objective, rule, most_steps
         self.metric = Metric(objective, rule, u)
-        self.ascent = Ascent(u, partial(objective, rule), self.metric)
+        self.ascent = Ascent(u, self._following, self.metric)
         self.converged = False
 
     @property
@@ -46,7 +47,7 @@ class Search:
         return self.objective.values(self.ascent.u)
 
     def approach(self, tolerance: float) -> None:
-        """Climb on the coarsest rule, and lay it out again once the way has become short."""
+        """Climb on the coarsest rule. It follows the long first steps, and then holds still."""
         self.ascent.climb(1.0, min(_ROUND // 2, self._most_steps))
         self._lay_out(0)
         self.climb(tolerance)
@@ -97,6 +98,11 @@ class Search:
                 tolerance = max(tolerance, 0.003)  # There is no top to be exact about.
             self._lay_out(self.rule.level)
             ascent.metric = self.metric = Metric(self.objective, self.rule, ascent.u)
+
+    def _following(self, u: Floats) -> tuple[float, Floats]:
+        with suppress(np.linalg.LinAlgError):
+            self.rule = self.rule.moved(self.objective.values(u), 0, _SLACK)
+        return self.objective(self.rule, u)
 
     def _lay_out(self, level: int) -> None:
         self.rule = self.rule.moved(self.values, level, _SLACK)

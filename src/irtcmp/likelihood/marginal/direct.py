@@ -15,8 +15,7 @@ from irtcmp.kernels.jit import jit, simd
 from irtcmp.kernels.lanes import BYTES, fill_bytes
 from irtcmp.likelihood.items import Items
 from irtcmp.likelihood.marginal.parameters import Parameters
-from irtcmp.likelihood.marginal.patterns import Codes
-from irtcmp.likelihood.marginal.reduction import Cluster
+from irtcmp.likelihood.marginal.reduction import Cluster, Codes
 from irtcmp.likelihood.marginal.specifics import Nodes
 from irtcmp.likelihood.marginal.weights import normalise
 from irtcmp.model.model import Floats, Ints
@@ -39,10 +38,12 @@ class _Layout(NamedTuple):
 
 
 class Direct:
-    """`kernels` are the model's float32 items."""
+    """`kernels` are the model's float32 items, and `grid` is the specific's, as in `Grids`."""
 
-    def __init__(self, at: Parameters, kernels: Items, cluster: Cluster) -> None:
-        self.specific, items = cluster.specific, cluster.items
+    def __init__(
+        self, at: Parameters, kernels: Items, cluster: Cluster, grid: Floats | None
+    ) -> None:
+        self.specific, self.grid, items = cluster.specific, grid, cluster.items
         cells = np.ix_(items, cluster.with_specific(at.primaries))
         self.layout = _Layout(
             items,
@@ -64,7 +65,7 @@ class Evaluation:
     def __init__(self, cluster: Direct, y: Codes, theta: Floats, nodes: Nodes | None) -> None:
         self.cluster, self.y, self.nodes = cluster, y, nodes
         n, n_primaries, n_points = theta.shape
-        self.shape = nodes.values.shape if nodes else (n, n_points, 1)
+        self.shape = n, n_points, nodes.values.shape[2] if nodes else 1
         traits = np.empty((cluster.layout.slopes.shape[1], *self.shape), np.float32)
         traits[:n_primaries] = theta.swapaxes(0, 1)[..., None]
         if nodes:
@@ -75,7 +76,7 @@ class Evaluation:
     @cached_property
     def _integrated(self) -> tuple[Floats, Floats]:
         """The log-likelihood, and the specific's posterior at each point."""
-        logs = self.nodes.log_masses.copy() if self.nodes else np.zeros(self.shape)
+        logs = np.full(self.shape, self.nodes.log_masses if self.nodes else 0.0)
         _add_logs(self.cluster.layout, self.runs, self.y, self.traits, logs.ravel())
         if not self.nodes:
             return logs[..., 0], np.ones(1)

@@ -9,50 +9,53 @@ from typing import NamedTuple
 import numpy as np
 
 from irtcmp.likelihood.marginal.parameters import Parameters
-from irtcmp.likelihood.marginal.reduction import Cluster, Reduction
+from irtcmp.likelihood.marginal.reduction import Reduction
 from irtcmp.likelihood.marginal.tables import log_probabilities
 from irtcmp.likelihood.marginal.vectors import WIDTH
 from irtcmp.model.model import Floats
 
 _PROBE = np.linspace(-4.0, 4.0, 65)
 _MOST_NODES, _MOST_NESTED = 1024, 96  # At level 0, without and with specifics; twice that at any.
+# The information on a specific, its two best items aside, from which its posterior is near normal.
+# With less, a search would steepen an item to exploit the error of a few adaptive nodes.
+_MEASURED = 4.0
 
 
 class Grids(NamedTuple):
-    """The nodes that all primaries share, and each table's: a single 0 without a specific."""
+    """The nodes that the tables' primaries share, and those of each cluster's specific.
+
+    A cluster without a specific has a single 0. A direct one that measures its specific well has
+    None: each person has nodes of their own.
+    """
 
     primary: Floats
-    specific: list[Floats]
+    tabulated: list[Floats]
+    direct: list[Floats | None]
 
 
-def choose_grids(at: Parameters, reduction: Reduction, answered: Floats, level: int) -> Grids:
-    """`answered` is, per item, the share of its information that a person is taken to have."""
-    if not reduction.tabulated:
-        return Grids(np.zeros(0), [])
+def choose_grids(at: Parameters, reduction: Reduction, level: int) -> Grids:
     whole = at.slopes * np.sqrt(_peak_information(at))[:, None]
-    roots = whole * np.sqrt(answered)[:, None]
-    nested = any(cluster.specific is not None for cluster in reduction.tabulated)
+    nested = any(cluster.specific is not None for cluster in reduction.clusters)
     most = _MOST_NESTED if nested else _MOST_NODES
-    specific, total = [], np.zeros(len(reduction.primaries))
+    tabulated, total = [], np.zeros(len(reduction.primaries))
+    direct: list[Floats | None] = []
     for cluster in reduction.clusters:
-        own = _specific_roots(roots, cluster)
-        shared = roots[np.ix_(cluster.items, reduction.primaries)]
+        roots = whole[cluster.items] * math.sqrt(cluster.answered)
+        shared = roots[:, reduction.primaries]
+        own = np.zeros(len(roots)) if cluster.specific is None else roots[:, cluster.specific]
         total += (shared**2).sum(axis=0) - (own @ shared) ** 2 / (1.0 + own @ own)
-        spacing = 2.0 / math.sqrt(4.0 + own @ own)
-        nodes = _nodes(spacing, 3.7, float(own @ own), level, most, multiple=1)
-        if cluster.axis is not None:
-            specific.append(np.zeros(1) if cluster.specific is None else nodes)
+        nodes = _nodes(2.0 / math.sqrt(4.0 + own @ own), 3.7, float(own @ own), level, most, 1)
+        nodes = np.zeros(1) if cluster.specific is None else nodes
+        if cluster.axis is None:
+            direct.append(None if own @ own - np.sort(own**2)[-2:].sum() > _MEASURED else nodes)
+        else:
+            tabulated.append(nodes)
     spacing = 1.9 / math.sqrt(4.0 + total.max())
     if not reduction.on_grid:  # These nodes are interpolated between, not summed over.
         steepest = np.abs(whole[:, reduction.primaries]).max()
         spacing = (0.5 if nested else 0.3) / max(steepest, 1.0)
-    return Grids(_nodes(spacing, 4.5, total.max(), level, most, multiple=WIDTH), specific)
-
-
-def _specific_roots(roots: Floats, cluster: Cluster) -> Floats:
-    if cluster.specific is None:
-        return np.zeros(len(cluster.items))
-    return roots[cluster.items, cluster.specific]
+    primary = _nodes(spacing, 4.5, total.max(), level, most, multiple=WIDTH)
+    return Grids(primary if tabulated else primary[:0], tabulated, direct)
 
 
 def _nodes(

@@ -13,20 +13,22 @@ from irtcmp.likelihood.marginal.direct import Direct
 from irtcmp.likelihood.marginal.grids import choose_grids
 from irtcmp.likelihood.marginal.missing import MissingInformation
 from irtcmp.likelihood.marginal.parameters import Parameters
-from irtcmp.likelihood.marginal.patterns import Chunk, Codes, answered_shares, group_persons
+from irtcmp.likelihood.marginal.patterns import Chunk, group_persons
 from irtcmp.likelihood.marginal.primaries import (
     Integrand,
     Points,
     adapt,
     prior_proposal,
 )
-from irtcmp.likelihood.marginal.reduction import reduce_dimensions, too_large
+from irtcmp.likelihood.marginal.reduction import Codes, reduce_dimensions, too_large
 from irtcmp.likelihood.marginal.specifics import Nodes, grid_nodes
 from irtcmp.likelihood.marginal.spheres import normal_nodes, normal_points, rotations
-from irtcmp.likelihood.marginal.tables import Grid, Table, normal_weights
+from irtcmp.likelihood.marginal.tables import Grid, Table
 from irtcmp.likelihood.marginal.tails import Tails
-from irtcmp.likelihood.marginal.weights import normalise
+from irtcmp.likelihood.marginal.weights import normal_weights, normalise
 from irtcmp.model.model import Floats, Ints, Model
+
+_WIDE = 0.35  # A posterior SD.
 
 _Want = Literal["loglik", "gradient", "scores", "inverses", "moments"]
 
@@ -67,11 +69,10 @@ class Marginal:
         if reason := too_large(model):
             raise InputError(reason)
         self.model, self.n_persons, self._tick = model, y.shape[1], tick
-        self._reduction = reduce_dimensions(model)
+        self._reduction = reduce_dimensions(model, y if pooled else None)
         self._items = compile_items(model, np.float64)
         tabulated, direct = self._reduction.tabulated, self._reduction.direct
         self._singles = compile_items(model, np.float32) if direct else self._items
-        self._answered = answered_shares(y, self._reduction.clusters if pooled else [])
         self._chunks, self._row_of = group_persons(model, y, tabulated)
         self._fitted = [prior_proposal(len(c.y), self.n_primaries, direct) for c in self._chunks]
         self._fitted_at = np.full(model.n_free + self.n_primaries**2, np.inf)
@@ -85,7 +86,8 @@ class Marginal:
     def moved(self, values: Floats, level: int, slack: float = 0.0) -> "Marginal":
         """A rule for other values, for less work than a new one.
 
-        The persons' points stay where they are if no value has changed by more than `slack`.
+        The persons' points stay where they are if no value has changed by more than `slack`,
+        or by less where the posteriors are narrow.
         """
         rule = copy.copy(self)
         rule._lay_out(values, level, slack)
@@ -135,7 +137,7 @@ class Marginal:
         total = MissingInformation(at, self._reduction.clusters)
         for k, (f, _) in enumerate(self._integrands(at)):
             for rows, theta, weights, direct in self._posteriors(f, k):
-                nodes = [*map(grid_nodes, self._grids.specific), *direct]
+                nodes = [*map(grid_nodes, self._grids.tabulated), *direct]
                 total.add(f.y[rows], self._chunks[k].counts[rows], theta, weights, nodes)
         return total.matrix()
 
@@ -146,17 +148,18 @@ class Marginal:
     def _lay_out(self, values: Floats, level: int, slack: float) -> None:
         at = self._at(values)
         self._values, self.level = at.values.copy(), level
-        self._grids = choose_grids(at, self._reduction, self._answered, level)
+        self._grids = choose_grids(at, self._reduction, level)
         self._table_grids = [
             Grid(at, cluster, self._grids.primary, specific)
-            for cluster, specific in zip(self._reduction.tabulated, self._grids.specific)
+            for cluster, specific in zip(self._reduction.tabulated, self._grids.tabulated)
         ]
         if self._reduction.on_grid:
             return
         # Near a singular matrix, a small change in a correlation turns the coordinates far.
         place = np.append(values, 8.0 * at.cholesky)
-        if np.abs(place - self._fitted_at).max() > slack:
-            pairs = zip(self._integrands(at), self._fitted)
+        width = np.median(np.concatenate([proposal.widths for proposal in self._fitted]))
+        if np.abs(place - self._fitted_at).max() > slack * min(width / _WIDE, 1.0) ** 2:
+            pairs = zip(self._integrands(at, gridless=True), self._fitted)
             self._fitted = [adapt(f, at.n_slots, start) for (f, _), start in pairs]
             self._fitted_at = place
         fitted = self._fitted
@@ -166,10 +169,15 @@ class Marginal:
         ]
         self._log_volumes = [np.log(np.einsum("iqq->iq", p.root)).sum(axis=1) for p in fitted]
 
-    def _integrands(self, at: Parameters) -> Iterator[tuple[Integrand, list[Table]]]:
-        """Per chunk."""
+    def _integrands(
+        self, at: Parameters, gridless: bool = False
+    ) -> Iterator[tuple[Integrand, list[Table]]]:
+        """Per chunk. With `gridless`, every direct cluster's specific follows its line."""
         nodes, tables = self._grids.primary, [Table(at, grid) for grid in self._table_grids]
-        direct = [Direct(at, self._singles, cluster) for cluster in self._reduction.direct]
+        direct = [
+            Direct(at, self._singles, cluster, None if gridless else grid)
+            for cluster, grid in zip(self._reduction.direct, self._grids.direct)
+        ]
         for chunk in self._chunks:
             # One allocation: the C library then keeps the pages between calls.
             shape = self.n_primaries, len(chunk.y), len(nodes)

@@ -14,8 +14,7 @@ from irtcmp.data import MISSING
 from irtcmp.kernels.jit import simd
 from irtcmp.likelihood.marginal.direct import Singles
 from irtcmp.likelihood.marginal.parameters import Parameters
-from irtcmp.likelihood.marginal.patterns import Codes
-from irtcmp.likelihood.marginal.reduction import Cluster
+from irtcmp.likelihood.marginal.reduction import Cluster, Codes
 from irtcmp.likelihood.marginal.specifics import Nodes
 from irtcmp.likelihood.marginal.tables import derivatives, log_probabilities
 from irtcmp.model.model import Floats, Ints

@@ -3,13 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irtcmp.data import MISSING
-from irtcmp.likelihood.marginal.reduction import Cluster
+from irtcmp.likelihood.marginal.reduction import Cluster, Codes
 from irtcmp.model.model import Floats, Ints, Model
-
-Codes = NDArray[np.int8]
 
 _MOST_PERSONS = 4096
 _MOST_NUMBERS = 2**23  # Per chunk, if each person holds a number per parameter and per node.
@@ -47,15 +44,6 @@ def group_persons(model: Model, y: Codes, clusters: list[Cluster]) -> tuple[list
         patterns = [_patterns(rows[:, c.items], sizes[c.items]) for c in clusters]
         chunks.append(Chunk(rows, counts[first : first + size].astype(float), patterns))
     return chunks, row_of
-
-
-def answered_shares(y: Codes, clusters: list[Cluster]) -> Floats:
-    """Per item, the share of its cluster that was answered, on average over responses."""
-    shares = np.ones(len(y))
-    for cluster in clusters:
-        counts = (y[cluster.items] != MISSING).sum(axis=0)
-        shares[cluster.items] = counts @ counts / max(counts.sum() * len(cluster.items), 1)
-    return shares
 
 
 def _distinct(y: Codes) -> tuple[Codes, Ints, Ints]:

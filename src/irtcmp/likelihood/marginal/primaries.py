@@ -13,9 +13,8 @@ import numpy as np
 from irtcmp.kernels.jit import jit
 from irtcmp.likelihood.marginal import curves
 from irtcmp.likelihood.marginal.direct import Direct, Evaluation
-from irtcmp.likelihood.marginal.patterns import Codes
-from irtcmp.likelihood.marginal.reduction import Cluster
-from irtcmp.likelihood.marginal.specifics import Line, prior_line
+from irtcmp.likelihood.marginal.reduction import Cluster, Codes
+from irtcmp.likelihood.marginal.specifics import Line, grid_nodes, prior_line
 from irtcmp.likelihood.marginal.spheres import Rule
 from irtcmp.model.model import Floats, Ints
 
@@ -40,7 +39,7 @@ class Integrand(NamedTuple):
     cholesky: Floats
 
     def batches(self, rows: Ints, n_points: int, n_nodes: int = 1) -> Iterator[Ints]:
-        nested = n_nodes if any(cluster.specific is not None for cluster in self.direct) else 1
+        nested = max((n_nodes if c.grid is None else len(c.grid) for c in self.direct), default=1)
         size = max(_BATCH // (n_points * len(self.cholesky) * nested), 1)
         return (rows[first : first + size] for first in range(0, len(rows), size))
 
@@ -52,11 +51,17 @@ class Proposal(NamedTuple):
     root: Floats
     lines: list[Line | None]
 
+    @property
+    def widths(self) -> Floats:
+        """Per person, the smallest SD of a factor given those after it."""
+        sds = [*np.einsum("iqq->qi", self.root), *(line.sd for line in self.lines if line)]
+        return np.min(sds, axis=0)
+
 
 class Points:
     """The integrand for some persons, at their images of the (dimension, point) array `unit`.
 
-    `nested` holds the standard normal nodes and masses for the specifics of direct clusters.
+    `nested` holds the standard normal nodes and masses for specifics that have no grid.
     """
 
     def __init__(
@@ -66,10 +71,13 @@ class Points:
         self.z = proposal.root[rows] @ unit
         self.z += proposal.centre[rows, :, None]
         self.theta = f.cholesky @ self.z
-        self.direct = [
-            Evaluation(cluster, f.y[rows], self.theta, line and line.nodes(rows, self.z, *nested))
-            for cluster, line in zip(f.direct, proposal.lines)
-        ]
+        self.direct = []
+        for cluster, line in zip(f.direct, proposal.lines):
+            if cluster.grid is None:
+                nodes = line and line.nodes(rows, self.z, *nested)
+            else:
+                nodes = grid_nodes(cluster.grid)
+            self.direct.append(Evaluation(cluster, f.y[rows], self.theta, nodes))
 
     def log_joint(self) -> Floats:
         """(row, point) log-likelihood plus log prior, without the prior's constant."""
@@ -107,6 +115,7 @@ def adapt(f: Integrand, n_slots: int, start: Proposal) -> Proposal:
 
     The gradient and curvature are averaged over the current approximation, which makes this a
     variational fit and steadier than Laplace's. Each person stops when they have converged.
+    No direct cluster of `f` may have a grid.
     """
     n, identity = len(f.y), np.eye(len(f.cholesky))
     proposal = copy.deepcopy(start)

@@ -8,13 +8,16 @@ specific, and the rest primary.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from irtcmp.data import MISSING
 from irtcmp.model.model import Ints, Model
 
-MAX_PRIMARIES = 20
-import os
+Codes = NDArray[np.int8]
 
-_LONG = int(os.environ.get("LONG", 20))
+MAX_PRIMARIES = 20
+# From this many answers on a single primary, a few points per person cost less than a table.
+_LONG, _LONG_NESTED = 100, 25
 
 
 class Cluster(NamedTuple):
@@ -24,11 +27,13 @@ class Cluster(NamedTuple):
         specific: The factor that only these items load on, if there is one.
         axis: The place in `primaries` of the one along which they are tabulated. It is None if
             they load on several, or are too many for a table.
+        answered: The share of the items that a person is taken to have answered.
     """
 
     items: Ints
     specific: int | None
     axis: int | None
+    answered: float
 
     def with_specific(self, factors: Ints) -> Ints:
         return factors if self.specific is None else np.append(factors, self.specific)
@@ -54,25 +59,32 @@ class Reduction(NamedTuple):
         return len(self.primaries) == 1 and not self.direct
 
 
-def reduce_dimensions(model: Model) -> Reduction:
+def reduce_dimensions(model: Model, y: Codes | None = None) -> Reduction:
+    """Without (item, person) answers `y`, everyone is taken to answer every item."""
     loads = model.loads
     specifics = _specifics(model)
     primaries = np.setdiff1d(np.arange(model.n_factors), specifics)
 
-    def axis(items: Ints) -> int | None:
+    def cluster(items: Ints, specific: int | None) -> Cluster:
         spanned = np.flatnonzero(loads[np.ix_(items, primaries)].any(axis=0))
-        return None if len(spanned) > 1 else int(spanned.sum())
+        answered, shortest = _answered(y, items), _LONG if specific is None else _LONG_NESTED
+        direct = len(spanned) > 1 or (len(primaries) == 1 and answered * len(items) >= shortest)
+        return Cluster(items, specific, None if direct else int(spanned.sum()), answered)
 
-    members = [np.flatnonzero(loads[:, q]) for q in specifics]
-    clusters = [
-        Cluster(items, q, None if len(items) >= _LONG and len(primaries) == 1 else axis(items))
-        for q, items in zip(specifics, members)
-    ]
+    clusters = [cluster(np.flatnonzero(loads[:, q]), q) for q in specifics]
     rest = np.flatnonzero(~loads[:, specifics].any(axis=1))
     spans = loads[np.ix_(rest, primaries)]
     homes = np.where(spans.sum(axis=1) > 1, -1, spans.argmax(axis=1))
-    clusters += [Cluster(rest[homes == k], None, axis(rest[homes == k])) for k in np.unique(homes)]
-    return Reduction(primaries, sorted(clusters, key=lambda cluster: cluster.axis is None))
+    clusters += [cluster(rest[homes == k], None) for k in np.unique(homes)]
+    return Reduction(primaries, sorted(clusters, key=lambda each: each.axis is None))
+
+
+def _answered(y: Codes | None, items: Ints) -> float:
+    """How much of these items a person answered, on average over the responses."""
+    if y is None:
+        return 1.0
+    counts = (y[items] != MISSING).sum(axis=0)
+    return float(counts @ counts / max(counts.sum() * len(items), 1))
 
 
 def too_large(model: Model) -> str | None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irtcmp.kernels.jit import jit
+from irtcmp.likelihood.marginal.weights import normal_weights
 from irtcmp.model.model import Floats, Ints
 
 
@@ -51,8 +52,9 @@ class Line(NamedTuple):
 
 
 def grid_nodes(grid: Floats) -> Nodes | None:
-    """The same for all rows and points, and without the prior's constant."""
-    return Nodes(grid[None, None], -0.5 * grid[None, None] ** 2) if len(grid) > 1 else None
+    """The same for all rows and points. A single node stands for no specific."""
+    logs = np.log(normal_weights(grid))
+    return Nodes(grid[None, None], logs[None, None]) if len(grid) > 1 else None
 
 
 def prior_line(n_persons: int, n_primaries: int) -> Line:

@@ -15,6 +15,7 @@ from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.patterns import Patterns
 from irtcmp.likelihood.marginal.reduction import Cluster
 from irtcmp.likelihood.marginal.vectors import WIDTH, aligned
+from irtcmp.likelihood.marginal.weights import normal_weights
 from irtcmp.model.model import Floats, Ints
 
 Columns = tuple[Ints, Ints, Floats]
@@ -22,11 +23,6 @@ Columns = tuple[Ints, Ints, Floats]
 
 After the last cell come the rows that hold for everyone, whatever their answers.
 """
-
-
-def normal_weights(nodes: Floats) -> Floats:
-    density = np.exp(-0.5 * nodes**2)
-    return density / density.sum()
 
 
 def log_probabilities(at: Parameters, items: Ints, sizes: Ints, eta: Floats) -> Floats:

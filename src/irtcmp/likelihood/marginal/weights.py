@@ -1,4 +1,4 @@
-"""From the logarithms of a posterior at some points to their weights."""
+"""Turn a density at some points into their weights."""
 
 import numpy as np
 
@@ -7,6 +7,11 @@ from irtcmp.kernels.jit import jit, simd
 from irtcmp.model.model import Floats
 
 _AT_ONCE = 2048  # Numbers. Short rows share a loop of exponentials, so that it fills the lanes.
+
+
+def normal_weights(nodes: Floats) -> Floats:
+    density = np.exp(-0.5 * nodes**2)
+    return density / density.sum()
 
 
 @simd
