@@ -9,7 +9,7 @@ from builders import groups, item_names, simulated
 from scipy import optimize, special
 
 from irtcmp import families, structures
-from irtcmp.backends.em import EM, metric
+from irtcmp.backends.em import EM
 from irtcmp.data import Responses
 from irtcmp.fits.align import align
 from irtcmp.likelihood.boundary import at_limit
@@ -194,11 +194,10 @@ def test_a_given_start_is_used_and_too_few_iterations_are_reported():
     assert again.loglik == pytest.approx(best.loglik, abs=1e-3)
 
 
-def test_the_blockwise_metric_of_large_models_finds_the_same_maximum(monkeypatch):
-    model, responses, _ = simulated(families.RatingScale(), Correlated(factors=groups(9, 2)))
-    expected = fit(model, responses).loglik
-    monkeypatch.setattr(metric, "_LARGEST_DENSE", 0)
-    assert fit(model, responses).loglik == pytest.approx(expected, abs=1e-3)
+@pytest.mark.parametrize("structure", [Unidimensional(), Correlated(factors=groups(120, 3))])
+def test_a_long_test_takes_few_steps(structure):
+    model, responses, _ = simulated(GPCM, structure, 120, 500)
+    assert not fit(model, responses, max_iterations=20).problems
 
 
 def test_an_interrupt_stops_the_fit():

@@ -5,7 +5,6 @@ mean. Measures of that distance are cheap for every draw, so they serve as contr
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -51,17 +50,8 @@ def spread_positions(n_draws: int, count: int) -> Ints:
     return np.sort(positions[firsts[:count]])
 
 
-def polynomials(values: Floats, linear: Sequence[Floats], quadratic: Sequence[Floats]) -> Floats:
-    """Controls for (chain, draw, parameter) `values`: these forms in their offset from the mean."""
-    offsets = values - values.mean(axis=(0, 1))
-    forms = [offsets @ vector for vector in linear]
-    forms += [(offsets @ matrix * offsets).sum(axis=2) for matrix in quadratic]
-    return np.stack(forms, axis=-1)
-
-
-def precision(values: Floats) -> Floats:
-    """The inverse covariance of (chain, draw, parameter) `values`, with correlations shrunk."""
-    offsets = (values - values.mean(axis=(0, 1))).reshape(-1, values.shape[2])
+def precision(offsets: Floats) -> Floats:
+    """The inverse covariance of centred (draw, parameter) `offsets`, with correlations shrunk."""
     n, size = offsets.shape
     sds = offsets.std(axis=0).clip(min=1e-100)
     standard = offsets / sds

@@ -16,6 +16,7 @@ from irtcmp.model.estimate import Estimate
 from irtcmp.model.model import Floats, Ints, Model
 
 _STEP = 1e-4
+_WIDE_STEP = 1e-2  # Taken both ways. In float32, a short one would hardly move a small `guessing`.
 _SIMULATED = 40  # Persons per parameter, which leaves the errors about 1% too large.
 
 
@@ -42,7 +43,7 @@ def covariance(
     if limited.any() and estimate.method != "map" and not observed:
         jacobian, information = np.eye(n), _expected(model, y != MISSING, values, tick)
     else:
-        rule = Marginal(model, y, values, 0, tick, pooled=True)
+        rule = _rule_for_curvature(model, y, values, tick)
         jacobian = objective.jacobian(u, np.arange(n)[None])[0]
         information = -_hessian(objective, rule, u, jacobian)
 
@@ -54,6 +55,14 @@ def covariance(
     flat = np.linalg.norm(axes[:, ~curved], axis=1) > 0.1
     spread[flat | singular(model, values) | limited] = np.nan
     return spread @ spread.T
+
+
+def _rule_for_curvature(
+    model: Model, y: NDArray[np.int8], values: Floats, tick: Callable[[], None]
+) -> Marginal:
+    """In a long test, the scores' posterior variance nearly cancels the items' own curvature."""
+    rule = Marginal(model, y, values, 0, tick, pooled=True)
+    return rule.moved(values, 2, np.inf) if rule.on_lines else rule
 
 
 def _expected(
@@ -78,10 +87,10 @@ def _hessian(objective: Objective, rule: Marginal, u: Floats, jacobian: Floats) 
     """
     owners, gradient = item_owners(objective.model), objective(rule, u)[1]
 
-    def column_sum(positions: Ints) -> Floats:
+    def column_sum(positions: Ints, step: float) -> Floats:
         moved = u.copy()
-        moved[positions] += _STEP
-        return (objective(rule, moved)[1] - gradient)[: len(owners)] / _STEP
+        moved[positions] += step
+        return (objective(rule, moved)[1] - gradient)[: len(owners)] / step
 
     hessian = jacobian.T @ rule.missing_information(objective.values(u)) @ jacobian
     same = owners[:, None] == owners
@@ -89,8 +98,9 @@ def _hessian(objective: Objective, rule: Marginal, u: Floats, jacobian: Floats) 
     ranks = np.where(owners >= 0, np.tril(same, -1).sum(axis=1), -1)
     for rank in range(ranks.max() + 1):
         nudged = np.flatnonzero(ranks == rank)
-        own = column_sum(nudged) - hessian[:, nudged].sum(axis=1)
+        own = (column_sum(nudged, _WIDE_STEP) + column_sum(nudged, -_WIDE_STEP)) / 2
+        own -= hessian[:, nudged].sum(axis=1)
         hessian[:, nudged] += same[:, nudged] * own[:, None]
     for shared in np.flatnonzero(owners < 0):
-        hessian[shared] = hessian[:, shared] = column_sum(np.array([shared]))
+        hessian[shared] = hessian[:, shared] = column_sum(np.array([shared]), _STEP)
     return hessian

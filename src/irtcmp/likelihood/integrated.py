@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Callable, Collection
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irtcmp.data import MISSING
+from irtcmp.likelihood.expansion import Expansion
 from irtcmp.likelihood.marginal import Marginal, integration_error
-from irtcmp.model.directions import item_owners
 from irtcmp.model.model import Floats, Model
 
 # With fewer responses than each of these, the rule is a level finer: the posterior is then wide,
@@ -18,7 +17,6 @@ from irtcmp.model.model import Floats, Model
 _CHEAP = 10_000, 1_000
 _PROBES = 4  # Draws at which finer rules are tried.
 _FINEST = 3
-_FOLDS = 5  # Sets of items, left out in turn to stand for leaving out each response.
 _TOLERANCE = 0.25  # On the total of 1,000 persons.
 
 
@@ -27,17 +25,6 @@ class Refinement(NamedTuple):
 
     offset: Floats
     error: float
-
-
-class Expansion(NamedTuple):
-    """Vectors and matrices whose forms in a draw's offset from the mean explain most of a total."""
-
-    linear: list[Floats]
-    quadratic: list[Floats]
-
-    def plus(self, other: "Expansion") -> "Expansion":
-        """For both sets of persons."""
-        return Expansion(*([a + b for a, b in zip(*pair)] for pair in zip(self, other)))
 
 
 class IntegratedLikelihood:
@@ -50,10 +37,12 @@ class IntegratedLikelihood:
     def __init__(
         self, model: Model, y: NDArray[np.int8], values: Floats, tick: Callable[[], None]
     ) -> None:
-        self.values, self._y, self._tick = values, y, tick
-        self._point, self._answered = values.mean(axis=0), y.T != MISSING
+        self.values, self._answered, point = values, y.T != MISSING, values.mean(axis=0)
         level = sum(bool(self._answered.sum() <= limit) for limit in _CHEAP)
-        self.rule = Marginal(model, y, self._point, level, tick)
+        self.rule = Marginal(model, y, point, level, tick)
+        if self.rule.on_lines and level == 0:
+            self.rule = self.rule.finer()
+        self.expansion = Expansion(self.rule, y, point, tick)
         self._rules = [self.rule]
         self._probed: dict[tuple[int, str], Floats] = {}
         self._refinements: dict[str, Refinement] = {}
@@ -66,36 +55,6 @@ class IntegratedLikelihood:
         if unit not in self._refinements:
             self._refinements[unit] = self._refine(unit)
         return self._refinements[unit]
-
-    def expansion(self, unit: str, hessian: bool) -> Expansion:
-        """The gradient and the cross-product of the persons' scores come first.
-
-        With few persons that product is far from the Hessian, and `hessian` adds what tells them
-        apart. Responses add the same two for the scores of each fold, given the other folds.
-        """
-        scores, model = self.rule.scores(self._point), self.rule.model
-        linear, quadratic = [scores.sum(axis=0)], [scores.T @ scores]
-        if hessian:
-            quadratic.append(self._between_items)
-        if unit == "response":
-            linear.append(np.zeros(model.n_free))
-            quadratic.append(np.zeros((model.n_free,) * 2))
-            places = np.arange(model.n_items)
-            folds = (places + places // _FOLDS) % _FOLDS  # Scales may be in blocks or interleaved.
-            for fold in np.unique(folds):
-                others = self._y.copy()
-                others[folds == fold] = MISSING
-                rule = Marginal(model, others, self._point, 0, self._tick)
-                own = scores - rule.scores(self._point)
-                linear[-1] += own.sum(axis=0)
-                quadratic[-1] += own.T @ own
-        return Expansion(linear, quadratic)
-
-    @cached_property
-    def _between_items(self) -> Floats:
-        owners = item_owners(self.rule.model)
-        coarsest = self.rule.moved(self._point, 0, np.inf)
-        return coarsest.missing_information(self._point) * (owners[:, None] != owners)
 
     def _refine(self, unit: str) -> Refinement:
         tolerance = _TOLERANCE * math.sqrt(len(self._answered) / 1000)

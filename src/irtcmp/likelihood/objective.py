@@ -62,5 +62,5 @@ class Objective:
     def jacobian(self, u: Floats, blocks: Ints) -> Floats:
         """(block, value, u) derivatives, for (block, member) positions that share no constraint."""
         self.transform(u)
-        seeds = (np.bincount(members, minlength=self.model.n_free) for members in blocks.T)
+        seeds = (np.bincount(each, minlength=self.model.n_free).astype(float) for each in blocks.T)
         return np.stack([self.transform.pull_back(seed)[blocks] for seed in seeds], axis=1)

@@ -92,9 +92,7 @@ class _Truth:
         targets = self._draw(name, [model.n_items], model.item_types[0].n_categories - 1)
         if name == "thresholds":
             targets = targets * latent_sds(model, self.values)[:, None]
-        start = np.zeros(model.n_free)
-        for block in model.blocks:
-            start[block.index] = block.start
+        start = model.rough_values()
         for item, target in enumerate(targets):
             self._solve(name, item, target, start)
 

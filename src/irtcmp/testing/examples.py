@@ -24,11 +24,10 @@ def groups(n_items: int, n_groups: int, prefix: str = "f") -> dict[str, list[str
 
 def plausible_values(model: Model, rng: np.random.Generator) -> Floats:
     """Slopes near 1.3 (0.9 on specifics), correlations of 0.4, the rest near their starts."""
-    values = np.zeros(model.n_free)
-    for block in model.blocks:
-        values[block.index] = block.start
     transform = Transform(model, priors=False)
-    values = transform(transform.free(values) + rng.normal(0, 0.3, model.n_free)).values
+    values = transform(
+        transform.free(model.rough_values()) + rng.normal(0, 0.3, model.n_free)
+    ).values
     free = model.slope_index != FIXED
     slopes = np.where(model.specific, 0.9, 1.3) * rng.uniform(0.75, 1.25, free.shape)
     values[model.slope_index[free]] = slopes[free]

@@ -1,8 +1,9 @@
 """A first guess at the curvature: the cross-product of the persons' scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.likelihood.objective import Objective
@@ -56,7 +57,7 @@ class Metric:
             result[index] = inverse.diagonal(axis1=1, axis2=2) + (self._flat[index] ** 2).sum(2)
         return result
 
-    def _multiply(self, matrices: list[Floats], columns: Floats) -> Floats:
+    def _multiply(self, matrices: Sequence[NDArray[np.floating]], columns: Floats) -> Floats:
         """By the block-diagonal matrix."""
         result = np.empty_like(columns)
         for index, matrix in zip(self._blocks, matrices):

@@ -113,7 +113,7 @@ class Evaluation:
 
     def _joint(self, weights: Floats) -> Singles:
         """(row, point, node) weights."""
-        return (weights[..., None] * self._integrated[1]).astype(np.float32)
+        return (weights[..., None] * (self._integrated[1] if self.nodes else 1)).astype(np.float32)
 
 
 @jit

@@ -24,8 +24,8 @@ _MEASURED = 4.0
 class Grids(NamedTuple):
     """The nodes that the tables' primaries share, and those of each cluster's specific.
 
-    A cluster without a specific has a single 0. A direct one that measures its specific well has
-    None: each person has nodes of their own.
+    A cluster without a specific has a single 0. An adaptive one that measures its specific well
+    has None: each person has nodes of their own.
     """
 
     primary: Floats
@@ -47,7 +47,8 @@ def choose_grids(at: Parameters, reduction: Reduction, level: int) -> Grids:
         nodes = _nodes(2.0 / math.sqrt(4.0 + own @ own), 3.7, float(own @ own), level, most, 1)
         nodes = np.zeros(1) if cluster.specific is None else nodes
         if cluster.axis is None:
-            direct.append(None if own @ own - np.sort(own**2)[-2:].sum() > _MEASURED else nodes)
+            measured = own @ own - np.sort(own**2)[-2:].sum() > _MEASURED
+            direct.append(None if cluster.adaptive and measured else nodes)
         else:
             tabulated.append(nodes)
     spacing = 1.9 / math.sqrt(4.0 + total.max())

@@ -18,6 +18,7 @@ from irtcmp.likelihood.marginal.primaries import (
     Integrand,
     Points,
     adapt,
+    extra_levels,
     prior_proposal,
 )
 from irtcmp.likelihood.marginal.reduction import Codes, reduce_dimensions, too_large
@@ -82,6 +83,14 @@ class Marginal:
     def n_primaries(self) -> int:
         """How many factors are integrated jointly."""
         return len(self._reduction.primaries)
+
+    @property
+    def on_lines(self) -> bool:
+        """Whether persons have a few nodes of their own along a single primary.
+
+        At level 0, those give a posterior's means well, but its variances only to about 1%.
+        """
+        return self.n_primaries == 1 and not self._reduction.on_grid
 
     def moved(self, values: Floats, level: int, slack: float = 0.0) -> "Marginal":
         """A rule for other values, for less work than a new one.
@@ -162,6 +171,7 @@ class Marginal:
             pairs = zip(self._integrands(at, gridless=True), self._fitted)
             self._fitted = [adapt(f, at.n_slots, start) for (f, _), start in pairs]
             self._fitted_at = place
+            self._extra = [extra_levels(at, self._reduction.direct, p) for p in self._fitted]
         fitted = self._fitted
         self._proposals = [
             proposal._replace(root=proposal.root @ rotations(chunk.y, self.n_primaries, level))
@@ -172,10 +182,10 @@ class Marginal:
     def _integrands(
         self, at: Parameters, gridless: bool = False
     ) -> Iterator[tuple[Integrand, list[Table]]]:
-        """Per chunk. With `gridless`, every direct cluster's specific follows its line."""
+        """Per chunk. With `gridless`, every adaptive cluster's specific follows its line."""
         nodes, tables = self._grids.primary, [Table(at, grid) for grid in self._table_grids]
         direct = [
-            Direct(at, self._singles, cluster, None if gridless else grid)
+            Direct(at, self._singles, cluster, None if gridless and cluster.adaptive else grid)
             for cluster, grid in zip(self._reduction.direct, self._grids.direct)
         ]
         for chunk in self._chunks:
@@ -223,22 +233,25 @@ class Marginal:
             if f.tabulated:
                 theta = tails.centres(rows, points.theta) if tails else points.theta
                 curves.add_node_weights(f.nodes, rows, theta, weights, node_weights)
-            own = out if want == "gradient" else out[rows[0] : rows[-1] + 1]
-            _add_means(points, weights, at, want, own)
+            places = slice(None) if want == "gradient" else rows
+            _add_means(points, weights, at, want, own := out[places])
+            out[places] = own
         if tails:
             tails.spread(node_weights)
         return loglik, node_weights
 
     def _weighted_points(self, f: Integrand, k: int) -> Iterator[tuple[Points, Floats, Floats]]:
         """Per batch of chunk k: points, their (row, point) posterior weights, log-likelihoods."""
-        unit, masses = normal_points(self.n_primaries, self.level)
-        offsets = np.log(masses) + 0.5 * (unit**2).sum(axis=0)
-        nested = normal_nodes(self.level)
-        for rows in f.batches(np.arange(len(f.y)), len(masses), len(nested[0])):
-            self._tick()
-            points = Points(f, self._proposals[k], rows, unit, nested)
-            weights = points.log_joint()
-            yield points, weights, self._log_volumes[k][rows] + normalise(weights, offsets)
+        levels = self.level + self._extra[k]
+        for level in np.unique(levels).tolist():
+            n = self.n_primaries
+            unit, masses = normal_points(n, level if n == 1 else self.level)
+            offsets, nested = np.log(masses) + 0.5 * (unit**2).sum(axis=0), normal_nodes(level)
+            for rows in f.batches(np.flatnonzero(levels == level), len(masses), len(nested[0])):
+                self._tick()
+                points = Points(f, self._proposals[k], rows, unit, nested)
+                weights = points.log_joint()
+                yield points, weights, self._log_volumes[k][rows] + normalise(weights, offsets)
 
     def _posteriors(
         self, f: Integrand, k: int

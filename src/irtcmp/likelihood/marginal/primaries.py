@@ -13,6 +13,7 @@ import numpy as np
 from irtcmp.kernels.jit import jit
 from irtcmp.likelihood.marginal import curves
 from irtcmp.likelihood.marginal.direct import Direct, Evaluation
+from irtcmp.likelihood.marginal.parameters import Parameters
 from irtcmp.likelihood.marginal.reduction import Cluster, Codes
 from irtcmp.likelihood.marginal.specifics import Line, grid_nodes, prior_line
 from irtcmp.likelihood.marginal.spheres import Rule
@@ -21,6 +22,7 @@ from irtcmp.model.model import Floats, Ints
 _BATCH = 2**15  # Coordinates at a time, so that a batch stays in the processor's cache.
 _ADAPTATIONS = 16
 _SETTLED = 0.2  # A change in a proposal, in its own SDs.
+_SPREADS = 0.4, 0.6  # Posterior SDs of a predictor, in residual SDs. Each asks for two more levels.
 
 
 class Integrand(NamedTuple):
@@ -106,7 +108,7 @@ def prior_proposal(n_persons: int, n_dims: int, direct: list[Cluster]) -> Propos
     return Proposal(
         np.zeros((n_persons, n_dims)),
         np.tile(np.eye(n_dims), (n_persons, 1, 1)),
-        [None if c.specific is None else prior_line(n_persons, n_dims) for c in direct],
+        [prior_line(n_persons, n_dims) if cluster.adaptive else None for cluster in direct],
     )
 
 
@@ -115,7 +117,7 @@ def adapt(f: Integrand, n_slots: int, start: Proposal) -> Proposal:
 
     The gradient and curvature are averaged over the current approximation, which makes this a
     variational fit and steadier than Laplace's. Each person stops when they have converged.
-    No direct cluster of `f` may have a grid.
+    No adaptive cluster of `f` may have a grid.
     """
     n, identity = len(f.y), np.eye(len(f.cholesky))
     proposal = copy.deepcopy(start)
@@ -141,17 +143,38 @@ def _follow_lines(
 ) -> tuple[Floats, Floats]:
     """Improve the lines. Returns the gradient by z along them, and each row's largest change."""
     transposed, n_primaries = points.f.cholesky.T, len(points.f.cholesky)
-    d_z, change = transposed @ points.read(slopes=True), np.zeros(len(points.rows))
+    d_theta, d_z = points.read(slopes=True), np.zeros_like(points.z)
+    change, unread = np.zeros(len(points.rows)), np.zeros((1, n_slots))
     for cluster, line in zip(points.direct, lines):
-        d_traits = cluster.differentiate(np.ones(cluster.shape, np.float32), np.zeros((1, n_slots)))
-        own = transposed @ d_traits[:n_primaries].transpose(3, 1, 0, 2)
         if line and cluster.nodes:
+            d_traits = cluster.differentiate(np.ones(cluster.shape, np.float32), unread)
+            own = transposed @ d_traits[:n_primaries].transpose(3, 1, 0, 2)
             d_specific = np.moveaxis(d_traits[n_primaries] - cluster.nodes.values, 2, 0)
             along, moved = line.improve(points.rows, points.z, own, d_specific, longest)
             d_z, change = d_z + along, np.maximum(change, moved)
         else:
-            d_z += own[0]
-    return d_z, change
+            cluster.add_scores(np.ones(cluster.shape[:2]), unread, d_theta)
+    return d_z + transposed @ d_theta, change
+
+
+def extra_levels(at: Parameters, direct: list[Cluster], proposal: Proposal) -> Ints:
+    """Per person, how much finer their nodes must be.
+
+    A posterior is near normal while the items' predictors vary little over it. They vary much for
+    a person at the floor or ceiling of a test, or who answered little.
+    """
+    variances = np.zeros(len(proposal.root))
+    for cluster, line in zip(direct, proposal.lines):
+        if line:
+            slopes = at.slopes[np.ix_(cluster.items, cluster.with_specific(at.primaries))]
+            slopes = slopes / at.model.residual_sds[cluster.items, None]
+            sizes = (slopes**2).sum(axis=1) + 1e-12  # The steep items count most.
+            moments = slopes.T * sizes @ slopes / sizes.sum()
+            along = line.slope[:, None] @ proposal.root
+            moves = np.concatenate([at.cholesky @ proposal.root, along], axis=1)
+            own = (moments @ moves * moves).sum(axis=(1, 2)) + moments[-1, -1] * line.sd**2
+            variances = np.maximum(variances, own)
+    return 2 * np.searchsorted(_SPREADS, np.sqrt(variances))
 
 
 @jit

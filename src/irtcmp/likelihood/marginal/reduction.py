@@ -16,8 +16,7 @@ from irtcmp.model.model import Ints, Model
 Codes = NDArray[np.int8]
 
 MAX_PRIMARIES = 20
-# From this many answers on a single primary, a few points per person cost less than a table.
-_LONG, _LONG_NESTED = 100, 25
+_LONG = 35  # Answers on one primary and a specific, from which a table costs more than points.
 
 
 class Cluster(NamedTuple):
@@ -28,12 +27,15 @@ class Cluster(NamedTuple):
         axis: The place in `primaries` of the one along which they are tabulated. It is None if
             they load on several, or are too many for a table.
         answered: The share of the items that a person is taken to have answered.
+        adaptive: Whether nodes can follow each person's posterior of the specific. That has a
+            single peak only if the items are log-concave.
     """
 
     items: Ints
     specific: int | None
     axis: int | None
     answered: float
+    adaptive: bool
 
     def with_specific(self, factors: Ints) -> Ints:
         return factors if self.specific is None else np.append(factors, self.specific)
@@ -67,9 +69,11 @@ def reduce_dimensions(model: Model, y: Codes | None = None) -> Reduction:
 
     def cluster(items: Ints, specific: int | None) -> Cluster:
         spanned = np.flatnonzero(loads[np.ix_(items, primaries)].any(axis=0))
-        answered, shortest = _answered(y, items), _LONG if specific is None else _LONG_NESTED
-        direct = len(spanned) > 1 or (len(primaries) == 1 and answered * len(items) >= shortest)
-        return Cluster(items, specific, None if direct else int(spanned.sum()), answered)
+        answered = _answered(y, items)
+        adaptive = specific is not None and bool(model.log_concave.all())
+        long = adaptive and len(primaries) == 1 and answered * len(items) >= _LONG
+        axis = None if long or len(spanned) > 1 else int(spanned.sum())
+        return Cluster(items, specific, axis, answered, adaptive)
 
     clusters = [cluster(np.flatnonzero(loads[:, q]), q) for q in specifics]
     rest = np.flatnonzero(~loads[:, specifics].any(axis=1))

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from irtcmp.data import MISSING
 from irtcmp.fits.fit import Fit
-from irtcmp.fits.subset import Subset, polynomials, precision, spread_positions
-from irtcmp.likelihood.integrated import Expansion, IntegratedLikelihood
+from irtcmp.fits.subset import Subset, precision, spread_positions
+from irtcmp.likelihood.expansion import Forms
+from irtcmp.likelihood.integrated import IntegratedLikelihood
 from irtcmp.model.model import Floats, Ints
 from irtcmp.plugin.index import IndexValue, to_deviance
 from irtcmp.plugin.passes.tally import Outcome, Tally
@@ -21,8 +22,9 @@ _FEWEST, _STEP, _MOST = 128, 64, 1024  # Draws, of all chains together.
 _SHORTEST_CHAIN = 16
 _FASTEST = 2.0  # Growth in one round: an error from few draws is itself unsure.
 _SLACK = 1.3  # The Monte Carlo error may be this multiple of what all the draws would give.
-_HESSIAN_RESPONSES = 10_000  # Up to which the Hessian is worth its cost as a control.
+_FEW_RESPONSES = 10_000  # Up to which the Hessian costs little as a control.
 _CHUNK_RESPONSES = 2**17  # Whose terms are held at once.
+_WIDE = 300  # Parameters.
 _KEPT_BYTES = 2**29  # Of terms, from one round for the next.
 _CELLS = 2**18  # In a block.
 
@@ -80,8 +82,10 @@ class _Source:
         values = fit.estimate.values.reshape(-1, fit.model.n_free)
         chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK_RESPONSES), axis=1)
         self.chunks = [IntegratedLikelihood(fit.model, y, values, self._tick) for y in chunks]
+        self._offsets = values - values.mean(axis=0)
+        # With so many parameters, only the Hessian explains much; other controls are noise.
+        self._wide = fit.model.n_free > max(len(self.counts) / 2, _WIDE)
         self._kept: dict[IntegratedLikelihood, dict[int, dict[str, np.ndarray]]] = {}
-        self._controls_of: dict[str, Floats] = {}
 
     def outcomes(
         self, indices: Sequence[PointwiseIndex], positions: Ints, units: Collection[str]
@@ -133,17 +137,28 @@ class _Source:
         return [kept[draw] for draw in draws.tolist()]
 
     def _controls(self, unit: str) -> Floats:
-        """The first is the log-likelihood's linear term."""
-        if unit not in self._controls_of:
-            values, few = self.fit.estimate.values, bool(self.counts.sum() <= _HESSIAN_RESPONSES)
-            whole = reduce(Expansion.plus, (chunk.expansion(unit, few) for chunk in self.chunks))
-            quadratic = [*whole.quadratic, precision(values)]
-            self._controls_of[unit] = polynomials(values, whole.linear, quadratic)
-        return self._controls_of[unit]
+        """(chain, draw, control). The first is the log-likelihood's linear term."""
+        columns = self._person_controls if unit == "person" else self._response_controls
+        return columns.reshape(*self.fit.estimate.values.shape[:2], -1)
+
+    @cached_property
+    def _person_controls(self) -> Floats:
+        few = self._wide or bool(self.counts.sum() <= _FEW_RESPONSES)
+        forms = reduce(Forms.plus, (chunk.expansion.of_persons(few) for chunk in self.chunks))
+        if not self._wide:
+            forms.quadratic.append(precision(self._offsets))
+        return forms.at(self._offsets)
+
+    @cached_property
+    def _response_controls(self) -> Floats:
+        if self._wide:
+            return self._person_controls
+        forms = reduce(Forms.plus, (chunk.expansion.of_responses() for chunk in self.chunks))
+        return np.hstack([self._person_controls, forms.at(self._offsets)])
 
     def _plug_in(self, draws: Ints) -> Terms:
         """To first order at the mean of these draws, which is what their influence describes."""
-        point, linear = self.fit.point, self._controls("person")[..., 0].ravel()[draws]
+        point, linear = self.fit.point, self._person_controls[draws, 0]
         terms = [c.rule.loglik(point) + c.refinement("person").offset for c in self.chunks]
         return Terms(np.concatenate(terms) + linear.mean() / len(self.counts), linear)
 

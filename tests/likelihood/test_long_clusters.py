@@ -1,0 +1,91 @@
+"""Long clusters get a few points per person. Fine tables, checked by brute force, must agree."""
+
+import numpy as np
+import pytest
+from builders import groups, item_names, simulated
+
+from irtcmp.backends.em import EM
+from irtcmp.data import Responses
+from irtcmp.families import GeneralizedPartialCredit, Graded, ThreePL
+from irtcmp.likelihood import information
+from irtcmp.likelihood.marginal import Marginal, reduction
+from irtcmp.likelihood.simulate import simulate
+from irtcmp.model.build import build_model
+from irtcmp.plugin import Run
+from irtcmp.structures import Bifactor, TwoTier
+
+ITEMS = item_names(90)
+EVEN = Bifactor(specifics=groups(120, 3))
+UNEVEN = Bifactor(specifics={"a": ITEMS[:40], "b": ITEMS[40:80], "c": ITEMS[80:86]})
+CASES = {  # The last is what is taken from the intercepts, and a third of it added to the slopes.
+    "even": (GeneralizedPartialCredit(), EVEN, 120, 0.0),
+    "long and short": (Graded(link="probit"), UNEVEN, 90, 0.0),
+    "a third at the floor": (Graded(), EVEN, 120, 4.5),
+}
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request):
+    family, structure, n_items, hardness = CASES[request.param]
+    model, _, values = simulated(family, structure, n_items, n_categories=3)
+    values[np.unique(np.concatenate(model.item_index))] -= hardness
+    values[model.slope_index[:, 0]] += hardness / 3
+    rng = np.random.default_rng(0)
+    codes = simulate(model, values, 500, rng)[0]
+    codes[:100][rng.random(codes[:100].shape) < 0.1] = -1
+    codes[0], codes[1, 3:], codes[2] = -1, -1, 1  # A blank, an early quitter and a straight-liner.
+    responses = Responses.from_codes(codes, model.items, model.categories)
+    return build_model(responses, family, structure), responses, values
+
+
+def on_tables(model, y, values, level):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reduction, "_LONG", np.inf)
+        return Marginal(model, y, values, level)
+
+
+def test_a_person_gets_what_the_tables_give(case):
+    model, responses, values = case
+    y = model.encode(responses)[:, :40].copy()
+    points, tables = Marginal(model, y, values, 6), on_tables(model, y, values, 3)
+    assert points.on_lines and not tables.on_lines
+    for ours, theirs in zip(points.pointwise(values), tables.pointwise(values)):
+        np.testing.assert_allclose(ours, theirs, atol=2e-3)
+    np.testing.assert_allclose(points.traits(values), tables.traits(values), atol=2e-3)
+    np.testing.assert_allclose(points.scores(values), tables.scores(values), atol=5e-3)
+
+
+def test_the_maximum_and_its_errors_are_those_of_the_tables(case, monkeypatch):
+    model, responses, _ = case
+
+    def fitted():
+        estimate = EM(method="map").fit(model, responses, Run())
+        return estimate.values[0, 0], information.covariance(model, responses, estimate).diagonal()
+
+    values, variances = fitted()
+    monkeypatch.setattr(reduction, "_LONG", np.inf)
+    monkeypatch.setattr(information, "_rule_for_curvature", lambda *at: on_tables(*at[:3], 1))
+    expected, expected_variances = fitted()
+    assert np.abs((values - expected) / np.sqrt(expected_variances)).max() < 0.05
+    np.testing.assert_allclose(np.sqrt(variances), np.sqrt(expected_variances), rtol=0.01)
+
+
+def test_booklets_of_a_long_test_are_short_clusters():
+    model, responses, values = simulated(Graded(), EVEN, 120, missing=0.8)
+    y = model.encode(responses)
+    pooled, each = Marginal(model, y, values, pooled=True), Marginal(model, y, values)
+    assert each.on_lines and not pooled.on_lines
+    np.testing.assert_allclose(each.loglik(values), pooled.loglik(values), atol=2e-3)
+
+
+def test_guessing_keeps_specifics_on_grids():
+    model, responses, values = simulated(ThreePL(), EVEN, 120, 20, 2)
+    assert not Marginal(model, model.encode(responses), values).on_lines
+
+    items = item_names(120)
+    straddling = TwoTier(primaries=groups(120, 2), specifics={"a": items[::2], "b": items[1::2]})
+    model, _, values = simulated(ThreePL(), straddling, 120, 20, 2)
+    values[model.slope_index[:, :2][model.loads[:, :2]]] *= 2
+    codes, theta = simulate(model, values, 60, np.random.default_rng(0))
+    mean, sd = Marginal(model, codes.T.copy(), values).traits(values)
+    assert np.abs((mean - theta) / sd).max() < 4
