@@ -8,11 +8,11 @@ from irtcmp.backends.em import EM
 from irtcmp.data import Responses
 from irtcmp.families import GeneralizedPartialCredit, Graded, ThreePL
 from irtcmp.likelihood import information
-from irtcmp.likelihood.marginal import Marginal, reduction
+from irtcmp.likelihood.marginal import Marginal, reduction, tables
 from irtcmp.likelihood.simulate import simulate
 from irtcmp.model.build import build_model
 from irtcmp.plugin import Run
-from irtcmp.structures import Bifactor, TwoTier
+from irtcmp.structures import Bifactor, TwoTier, Unidimensional
 
 ITEMS = item_names(90)
 EVEN = Bifactor(specifics=groups(120, 3))
@@ -47,12 +47,12 @@ def on_tables(model, y, values, level):
 def test_a_person_gets_what_the_tables_give(case):
     model, responses, values = case
     y = model.encode(responses)[:, :40].copy()
-    points, tables = Marginal(model, y, values, 6), on_tables(model, y, values, 3)
-    assert points.on_lines and not tables.on_lines
-    for ours, theirs in zip(points.pointwise(values), tables.pointwise(values)):
+    points, grids = Marginal(model, y, values, 6), on_tables(model, y, values, 3)
+    assert points.on_lines and not grids.on_lines
+    for ours, theirs in zip(points.pointwise(values), grids.pointwise(values)):
         np.testing.assert_allclose(ours, theirs, atol=2e-3)
-    np.testing.assert_allclose(points.traits(values), tables.traits(values), atol=2e-3)
-    np.testing.assert_allclose(points.scores(values), tables.scores(values), atol=5e-3)
+    np.testing.assert_allclose(points.traits(values), grids.traits(values), atol=2e-3)
+    np.testing.assert_allclose(points.scores(values), grids.scores(values), atol=5e-3)
 
 
 def test_the_maximum_and_its_errors_are_those_of_the_tables(case, monkeypatch):
@@ -89,3 +89,26 @@ def test_guessing_keeps_specifics_on_grids():
     codes, theta = simulate(model, values, 60, np.random.default_rng(0))
     mean, sd = Marginal(model, codes.T.copy(), values).traits(values)
     assert np.abs((mean - theta) / sd).max() < 4
+
+
+@pytest.mark.parametrize("family", [ThreePL(), Graded(link="probit")], ids=lambda f: f.kind)
+def test_nodes_that_are_ruled_out_would_add_nothing(family, monkeypatch):
+    model, _, values = simulated(family, Unidimensional(), 400, 20, 2)
+    values[model.slope_index[:, 0]] *= 2
+    rng = np.random.default_rng(0)
+    y = simulate(model, values, 300, rng)[0].T.copy()
+    y[:200, :100] = y[:200, 100:200]  # Half of one person and half of another.
+    y[:, 100:150] = rng.integers(2, size=(400, 50))
+    y[:, 0], y[:, 1], y[:, 2], y[5:, 3] = 0, 1, -1, -1
+    rule = Marginal(model, y, values)
+
+    def results():
+        return *rule.pointwise(values), *rule.traits(values), rule.gradient(values)[1]
+
+    skipping = results()
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "_NEGLIGIBLE", 1.0)
+        assert np.abs(rule.loglik(values) - skipping[0]).max() > 0.01
+    monkeypatch.setattr(tables, "_MANY_NODES", np.inf)
+    for ours, theirs in zip(skipping, results()):
+        np.testing.assert_allclose(ours, theirs, atol=1e-7)

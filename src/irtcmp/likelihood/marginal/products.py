@@ -13,6 +13,7 @@ from irtcmp.likelihood.marginal.patterns import Patterns
 from irtcmp.likelihood.marginal.vectors import WIDTH, full, larger, largest, load, store, total
 from irtcmp.model.model import Floats, Ints
 
+RULED_OUT = -1e30
 _FLOOR = -69.0  # Of a scaled row's logarithm: `_RUN` such rows multiply to 1e-240.
 _RUN = 8
 _CACHED = 2**16  # Numbers: half a megabyte.
@@ -21,10 +22,9 @@ _VANISHING = 1e-22  # A weight that is negligible even times 1 / probability.
 
 
 @jit
-def scale_rows(rows: Floats, n_specific: int) -> Floats:
-    """Turn logs into scaled rows, and return the (cell, primary node) logs of their scales."""
-    n = rows.shape[1] // n_specific
-    scale = np.empty((len(rows), n))
+def scale_rows(rows: Floats, scale: Floats) -> None:
+    """Turn logs into scaled rows, and set the (cell, primary node) logs of their scales."""
+    n = scale.shape[1]
     for cell in range(len(rows)):
         row, top = rows[cell], scale[cell]
         for g in range(0, n, WIDTH):
@@ -36,7 +36,6 @@ def scale_rows(rows: Floats, n_specific: int) -> Floats:
                 store(row, m, larger(load(row, m) - highest, full(_FLOOR)))
         for m in range(len(row)):
             row[m] = vmath.exp(row[m])
-    return scale
 
 
 @jit
@@ -93,7 +92,7 @@ def _join(
 
 @simd
 def add_curves(of: Patterns, prior: Floats, rows: Floats, scale: Floats, out: Floats) -> None:
-    """Add the (person, primary node) log-likelihoods."""
+    """Add the (person, primary node) log-likelihoods, except where they are `RULED_OUT`."""
     n = out.shape[1]
     joint, sums, logs, slab = np.empty(rows.shape[1]), np.empty(n), np.zeros(n), _slab(rows, n)
     for low in range(0, n, slab):
@@ -108,6 +107,8 @@ def add_curves(of: Patterns, prior: Floats, rows: Floats, scale: Floats, out: Fl
             for g in range(low, high, WIDTH):
                 curve = load(logs, g)
                 store(logs, g, full(0.0))
+                if out[of.persons[persons.start], g] == RULED_OUT:
+                    continue
                 for k in cells:
                     curve += load(scale, of.cells[k] * n + g)
                 for k in persons:

@@ -18,6 +18,9 @@ from irtcmp.likelihood.marginal.vectors import WIDTH, aligned
 from irtcmp.likelihood.marginal.weights import normal_weights
 from irtcmp.model.model import Floats, Ints
 
+_MANY_NODES = 128
+_NEGLIGIBLE = 50.0  # A fall in a log posterior, even were a peak missed or an answer left out.
+
 Columns = tuple[Ints, Ints, Floats]
 """(start, slots, functions): cell c's (row, node) functions are rows `start[c] : start[c + 1]`.
 
@@ -63,11 +66,24 @@ class Table:
         self.at, self.grid = at, grid
         self.eta = at.slopes[grid.loadings] @ grid.nodes
         self.rows = log_probabilities(at, grid.items, grid.sizes, self.eta)
-        self.scale = products.scale_rows(self.rows, len(grid.prior))
+        self.scale = aligned(len(self.rows), self.rows.shape[1] // len(grid.prior))
+        products.scale_rows(self.rows, self.scale)
 
     def add_curves(self, patterns: Patterns, curves: Floats) -> None:
         """Add each person's log-likelihood at the primary's nodes."""
+        if self.at.model.n_factors == 1 and curves.shape[1] >= _MANY_NODES:
+            self._rule_out(patterns, curves)
         products.add_curves(patterns, self.grid.prior, self.rows, self.scale, curves)
+
+    def _rule_out(self, patterns: Patterns, curves: Floats) -> None:
+        """A long test's posterior covers few vectors of nodes. Their ends tell which."""
+        vectors = curves.reshape(len(curves), -1, WIDTH)
+        ends = WIDTH * np.arange(WIDTH * (vectors.shape[1] // WIDTH + 1))
+        scale, heights = self.scale.take(ends, axis=1, mode="clip"), aligned(len(curves), len(ends))
+        products.add_curves(patterns, self.grid.prior, scale, scale, heights)
+        heights -= 0.5 * self.grid.nodes[0].take(ends, mode="clip") ** 2
+        low = heights < heights.max(axis=1, keepdims=True) - _NEGLIGIBLE
+        vectors[(low[:, :-1] & low[:, 1:])[:, : vectors.shape[1]]] = products.RULED_OUT
 
     def add_gradient(self, patterns: Patterns, weights: Floats, slots: Floats) -> None:
         """Add the gradient of the curves' weighted sum: EM's expected counts, differentiated."""
