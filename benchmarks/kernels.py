@@ -9,7 +9,6 @@ import timeit
 
 import numpy as np
 
-from irtcmp.families import GeneralizedPartialCredit
 from irtcmp.kernels import calls
 from irtcmp.kernels.observed import trace
 from irtcmp.kernels.source import kernel_source
@@ -20,7 +19,8 @@ from irtcmp.testing.examples import simulated
 N = 4096
 
 
-def measure(family, n_categories):
+def compiled(family, n_categories):
+    """A call of the kernel, its lanes, and the module that keeps it alive."""
     model, responses, values = simulated(family, Unidimensional(), 3, N, n_categories)
     kind, kernels = model.item_types[0], {}
     # Compiled afresh, since numba keeps no LLVM code for what it loads from its cache.
@@ -28,21 +28,25 @@ def measure(family, n_categories):
     eta = np.random.default_rng(0).standard_normal(N, np.float32)
     p, address = values[model.item_index[0]], kernels["gradient"].address
     arrays = eta, model.encode(responses)[0], np.ones_like(eta), p, eta.copy(), p.copy()
-    seconds = min(timeit.repeat(lambda: calls.gradient(address, *arrays), number=20, repeat=50))
     lanes = re.findall(r"<(\d+) x float>", kernels["gradient"].inspect_llvm())
-    return seconds / 20 / N * 1e9, max(map(int, lanes), default=1)
+    return lambda: calls.gradient(address, *arrays), max(map(int, lanes), default=1), kernels
 
 
 def main():
     print("| family | categories | ns | against gpcm | lanes |\n|---|---|---|---|---|")
     for n_categories in (2, 4, 7):
-        base, _ = measure(GeneralizedPartialCredit(), n_categories)
-        for kind, cls in load_registry().classes["family"].items():
-            for options in [{}, {"link": "probit"}] if "link" in cls.model_fields else [{}]:
-                if not cls(**options).unsupported(n_categories):
-                    ns, lanes = measure(cls(**options), n_categories)
-                    name = " ".join([kind, *options.values()])
-                    print(f"| {name} | {n_categories} | {ns:.2f} | {ns / base:.1f} | {lanes} |")
+        cases = {
+            " ".join([kind, *options.values()]): compiled(cls(**options), n_categories)
+            for kind, cls in load_registry().classes["family"].items()
+            for options in ([{}, {"link": "probit"}] if "link" in cls.model_fields else [{}])
+            if not cls(**options).unsupported(n_categories)
+        }
+        # In turns, so that a busy spell of the machine slows no family more than another.
+        turns = [[timeit.timeit(c[0], number=20) for c in cases.values()] for _ in range(1000)]
+        times = dict(zip(cases, np.min(turns, axis=0) / 20 / N * 1e9))
+        for name, ns in times.items():
+            ratio, lanes = ns / times["gpcm"], cases[name][1]
+            print(f"| {name} | {n_categories} | {ns:.2f} | {ratio:.1f} | {lanes} |")
 
 
 if __name__ == "__main__":

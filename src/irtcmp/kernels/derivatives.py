@@ -63,6 +63,8 @@ def _chain_rule(node: Node, g: Node) -> Sequence[Value | None]:
             return (g * (2.0 * x * node - 2.0 / math.sqrt(math.pi)),)
         case "where":
             return None, graph.where(x, g, 0.0), graph.where(x, 0.0, g)
+        case "with_slope":
+            return g, g * rest[1], None
         case "pick":
             chosen = [graph.apply("equal", x, k) for k in range(len(rest))]
             return None, *(graph.where(is_k, g, 0.0) for is_k in chosen)

@@ -175,6 +175,9 @@ class Graph(Ops):
     def detach(self, x: Value) -> Node:
         return self.apply("detach", x)
 
+    def with_slope(self, value: Value, x: Value, slope: Value) -> Node:
+        return self.apply("with_slope", value, x, slope)
+
 
 def evaluate_op(op: str, args: Sequence[Value], ops: Ops) -> Value:
     """One primitive, computed by `ops`."""

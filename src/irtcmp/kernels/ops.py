@@ -20,6 +20,7 @@ Value: TypeAlias = Any
 Link: TypeAlias = Literal["logit", "probit"]
 
 _FAR = 1e4  # An intercept beyond every predictor: the outer edge of the end categories.
+_PEAK = 1.0 / math.sqrt(2.0 * math.pi)  # Of the standard normal density.
 _MOST_FOR_ONE_EXP = 8  # With more categories, exp(sum of steps) could leave float32's range.
 
 
@@ -52,6 +53,10 @@ class Ops(ABC):
     @abstractmethod
     def detach(self, x: Value) -> Value:
         """`x`, treated as a constant in derivatives."""
+
+    def with_slope(self, value: Value, x: Value, slope: Value) -> Value:
+        """`value`, with `slope` added to its derivative by `x`. It spares a long chain rule."""
+        return value + (x - self.detach(x)) * self.detach(slope)
 
     def maximum(self, a: Value, b: Value) -> Value:
         return self.where(a < b, b, a)
@@ -88,8 +93,8 @@ class Ops(ABC):
 
     def log_ndtr(self, x: Value) -> Value:
         """The log of the standard normal distribution function."""
-        scaled, log_scale = self._scaled_ndtr(x)
-        return self.log(scaled) + log_scale
+        scaled, density, log_scale = self._scaled_ndtr(x)
+        return self.with_slope(self.detach(self.log(scaled) + log_scale), x, density / scaled)
 
     def log_cdf(self, x: Value, link: Link) -> Value:
         """`log_sigmoid` or `log_ndtr`, by the link's name."""
@@ -100,7 +105,9 @@ class Ops(ABC):
         if link == "logit":
             return self.sigmoid(x)
         tail, log_kernel = self._normal_tail(x)
-        return self.where(x < 0.0, tail * self.exp(log_kernel), 1.0 - tail * self.exp(log_kernel))
+        kernel = self.exp(log_kernel)
+        value = self.where(x < 0.0, tail * kernel, 1.0 - tail * kernel)
+        return self.with_slope(self.detach(value), x, _PEAK * kernel)
 
     def cumulative(
         self, eta: Value, intercepts: Sequence[Value], link: Link = "logit"
@@ -139,19 +146,24 @@ class Ops(ABC):
         distance = self.abs(x)
         return 0.5 * self.erfcx(distance * math.sqrt(0.5)), -0.5 * distance * distance
 
-    def _scaled_ndtr(self, x: Value) -> tuple[Value, Value]:
-        """Phi(x), in the same form."""
+    def _scaled_ndtr(self, x: Value) -> tuple[Value, Value, Value]:
+        """Phi(x) and the density, both divided by one scale, and the log of that scale."""
         tail, log_kernel = self._normal_tail(x)
-        scaled = self.where(x < 0.0, tail, 1.0 - tail * self.exp(log_kernel))
-        return scaled, self.where(x < 0.0, log_kernel, 0.0)
+        kernel = self.exp(log_kernel)
+        scaled = self.where(x < 0.0, tail, 1.0 - tail * kernel)
+        density = self.where(x < 0.0, _PEAK, _PEAK * kernel)
+        return scaled, density, self.where(x < 0.0, log_kernel, 0.0)
 
     def _log_normal_mass(self, low: Value, high: Value) -> Value:
         """log(Phi(high) - Phi(low)), mirrored if need be so that it is taken in the lower tail."""
         mirror = low + high > 0.0
         low, high = self.where(mirror, -high, low), self.where(mirror, -low, high)
-        scaled, log_scale = self._scaled_ndtr(high)
+        scaled, density, log_scale = self._scaled_ndtr(high)
         tail, log_kernel = self._normal_tail(low)
-        return self.log(scaled - tail * self.exp(log_kernel - log_scale)) + log_scale
+        kernel = self.exp(log_kernel - log_scale)
+        mass = scaled - tail * kernel
+        value = self.with_slope(self.detach(self.log(mass) + log_scale), high, density * (1 / mass))
+        return self.with_slope(value, low, -_PEAK * kernel * (1 / mass))
 
 
 class NumpyOps(Ops):
@@ -182,6 +194,9 @@ class NumpyOps(Ops):
 
     def detach(self, x: Value) -> Value:
         return x
+
+    def with_slope(self, value: Value, x: Value, slope: Value) -> Value:
+        return value
 
 
 NUMPY = NumpyOps()

@@ -15,6 +15,7 @@ _TEMPLATES = {
     "less": "{} < {}",
     "equal": "{} == {}",
     "detach": "{}",
+    "with_slope": "{}",
     "abs": "abs({})",
     "sqrt": "np.sqrt({})",
     "where": "vmath.where({}, {}, {})",
