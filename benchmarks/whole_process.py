@@ -58,12 +58,12 @@ def measured(folder, *command):
 
 
 def compare(folder, name, *options):
-    out = tempfile.mkdtemp(dir=folder)
     program = sys.executable, "-m", "irtcmp", "compare", f"{name}.yaml"
-    return measured(folder, *program, "--out", out, "--quiet", *options)
+    with tempfile.TemporaryDirectory(dir=folder) as out:
+        return measured(folder, *program, "--out", out, "--quiet", *options)
 
 
-def main(folder, quick):
+def main(folder, n_persons, quick):
     models = [{"family": "grm"}, {"family": "gpcm"}]
     write(folder, "small", Unidimensional(), 6, 400, models=models, backends=["em"])
     compare(folder, "small")  # Compiles.
@@ -75,9 +75,11 @@ def main(folder, quick):
     models, truth = six_models(30), Bifactor(specifics=groups(30, 6, "s"))
     backends = [{"kind": "gibbs", "draws": 20, "warmup": 20}]
     write(folder, "tiny", truth, 30, 100, models=models, backends=backends)
-    write(folder, "six", truth, 30, 1000, models=models)
+    write(folder, "six", truth, 30, n_persons, models=models)
     compare(folder, "tiny")  # Compiles.
-    one, two = (compare(folder, "tiny" if quick else "six", "--jobs", n) for n in "12")
+    name, repeats = ("tiny", 1) if quick else ("six", 3)
+    turns = [[compare(folder, name, "--jobs", n) for n in "12"] for _ in range(repeats)]
+    one, two = map(min, zip(*turns))
     print(f"six models: {one[0]:.1f} s on one core, {two[0]:.1f} s on two: {one[0] / two[0]:.2f}x")
     print(f"peak memory: {one[1]:.2f} GB and {two[1]:.2f} GB")
 
@@ -85,5 +87,7 @@ def main(folder, quick):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a smoke test on tiny data")
+    parser.add_argument("--persons", type=int, default=1000, help="for the six models")
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), parser.parse_args().quick)
+        main(Path(scratch), args.persons, args.quick)

@@ -92,9 +92,9 @@ def execute(
     with watching(progress) as watcher:
         run = partial(run_plan, plan, jobs=jobs, executor=executor, watcher=watcher)
         if out is None:
-            return Result(**vars(run(store=Store(traits=True))))
+            return Result(**vars(run(store=Store(traits=True), ahead=lambda fit: fit.collapse)))
         with RunDirectory(out).held(watcher) as directory:
-            comparison = run(store=directory)
+            comparison = run(store=directory, ahead=lambda fit: (fit.collapse, fit.parameters()))
             writer = partial(_write_report, comparison) if report else None
             return Result(**vars(directory.publish(comparison, writer, watcher)))
 

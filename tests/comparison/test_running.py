@@ -11,8 +11,10 @@ from pandas.testing import assert_frame_equal
 
 import irtcmp
 from irtcmp.backends.em import EM
+from irtcmp.caching import cached_property
 from irtcmp.comparison import Watcher, fill_grid, plan_request
 from irtcmp.comparison.crew import Crew
+from irtcmp.plugin import Run
 
 
 def statuses(table):
@@ -187,3 +189,42 @@ def test_idle_threads_are_lent_and_jobs_bounds_them():
 
     Crew(2, 2, Watcher()).do("", [("long", straggler), ("short", lambda run: None)])
     assert peak[0] == 2
+
+
+def test_a_thread_that_falls_idle_joins_a_map_under_way():
+    idle, together = threading.Semaphore(0), threading.Barrier(2, timeout=30)
+
+    def task(k):
+        if k == 0:
+            idle.release()
+        else:
+            together.wait()
+        return k * k
+
+    assert Run(idle=idle).map(task, range(5)) == [0, 1, 4, 9, 16]
+    assert idle.acquire(blocking=False) and not idle.acquire(blocking=False)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_an_error_ends_a_map(jobs):
+    begun = []
+
+    def task(k):
+        begun.append(k)
+        threading.Event().wait(0.01)
+        return [0][k == 2]
+
+    with pytest.raises(IndexError):
+        Run(jobs=jobs).map(task, range(1000))
+    assert len(begun) < 1000
+
+
+def test_threads_fill_the_caches_of_different_objects_at_once():
+    together = threading.Barrier(2, timeout=30)
+
+    class Slow:
+        place = cached_property(lambda self: together.wait())
+
+    objects = Slow(), Slow()
+    places = Run(jobs=2).map(lambda each: each.place, objects)
+    assert sorted(places) == [0, 1] and places == [each.place for each in objects]

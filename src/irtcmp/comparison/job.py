@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from irtcmp.caching import cached_property
 from irtcmp.comparison.blas import ONE_BLAS_THREAD
 from irtcmp.comparison.failure import failure
 from irtcmp.fits.description import describe, model_options

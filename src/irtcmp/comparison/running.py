@@ -44,6 +44,7 @@ def fill_grid(
     store: Store | None = None,
     executor: Executor | None = None,
     inspect: Callable[[Fit], Any] | None = None,
+    ahead: Callable[[Fit], Any] = lambda fit: None,
     watcher: Watcher | None = None,
 ) -> Grid:
     """Every fit, index and test. A cell that fails is recorded as such, and the others go on.
@@ -53,10 +54,11 @@ def fill_grid(
         store: Keeps fits and index values, and may hold some from before.
         executor: Does the jobs, instead of this process's threads.
         inspect: Sees each fit with all its draws. What it returns is `FitResult.inspected`.
+        ahead: Fills a kept fit's caches with what will be asked of it, while other fits still run.
     """
     store, watcher, jobs = store or Store(), watcher or Watcher(), thread_count(jobs)
     crew = Crew(jobs, _MOST_AWAY if executor else min(jobs, plan.fits_at_once()), watcher)
-    runner = _Runner(Grid(plan), store, crew, executor, inspect)
+    runner = _Runner(Grid(plan), store, crew, executor, inspect, ahead)
     with ONE_BLAS_THREAD():
         runner.fit_all()
         runner.restart_lower()
@@ -83,6 +85,7 @@ class _Runner:
     crew: Crew
     executor: Executor | None
     inspect: Callable[[Fit], Any] | None
+    ahead: Callable[[Fit], Any]
     prepared: set[Job] = field(default_factory=set)
 
     def fit_all(self) -> None:
@@ -193,9 +196,14 @@ class _Runner:
                     self.store.keep_value(key, value)
         took = "Reused" if reused else f"Fitted in {fit.seconds:.1f} s"
         self.crew.watcher.note(f"{took}: {cell.name}")
+        kept = self.store.fit(job.key, traits=False)
+        if not self.executor:
+            run.progress("summarising", None)
+            with suppress(Exception):  # Whoever asks will meet it again.
+                self.ahead(kept)
         return Entry(
             job,
-            self.store.fit(job.key, traits=False),
+            kept,
             {column: (values[key], key) for column, key in zip(cell.wanted, keys)},
             reused=reused,
             inspected=self.inspect(fit) if self.inspect else None,

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.data.names import is_background, series
 from irtcmp.data.responses import MISSING
 from irtcmp.data.table import Column

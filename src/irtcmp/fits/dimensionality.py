@@ -88,8 +88,11 @@ def _merged(fit: Fit) -> Iterator[str]:
 def _vanished(fit: Fit) -> Iterator[str]:
     """A factor shows only in products of two items' loadings, so one large loading is no sign."""
     model, gone = fit.model, []
+    if not model.specific.any():
+        return
+    loadings = standardised(model, fit.estimate.values, fit.solution)
     for q in np.flatnonzero(model.specific & (model.loads.sum(axis=0) > 1)):
-        own = standardised(model, fit.estimate.values, fit.solution)[..., model.loads[:, q], q]
+        own = loadings[..., model.loads[:, q], q]
         own = own.reshape(-1, own.shape[-1])
         products = (own.T @ own / len(own))[np.triu_indices(own.shape[1], 1)]
         if (typical := np.sqrt(np.abs(products).mean())) < VANISHED:

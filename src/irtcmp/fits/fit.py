@@ -6,13 +6,15 @@ The methods only delegate. Their modules are imported on first use, as they need
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.data import Responses
+from irtcmp.errors import InputError
+from irtcmp.fits.convergence import Convergence, convergence
 from irtcmp.model.estimate import Estimate
 from irtcmp.model.model import Floats, Model
 
@@ -84,6 +86,13 @@ class Fit:
         return covariance(self.model, self.responses, self.estimate)
 
     @cached_property
+    def convergence(self) -> Convergence:
+        """R-hat and effective sample size of the parameters as they were sampled."""
+        if not self.sampled:
+            raise InputError(f"{self.model.name!r} on {self.backend} has no draws")
+        return convergence(self.estimate.values)
+
+    @cached_property
     def solution(self) -> Solution:
         """The draws of slopes, correlations and traits as reported: rotated, if exploratory."""
         from irtcmp.fits.solution import solve
@@ -94,7 +103,13 @@ class Fit:
         """A row per `parameter`. Draws add `mcse`, its 95% `half_width`, `rhat` and `ess`."""
         from irtcmp.fits.parameters import parameter_table
 
-        return parameter_table(self, errors)
+        if errors not in self._parameter_tables:
+            self._parameter_tables[errors] = parameter_table(self, errors)
+        return self._parameter_tables[errors].copy()
+
+    @cached_property
+    def _parameter_tables(self) -> dict[bool, DataFrame]:
+        return {}
 
     def item_parameters(self, form: Form = "slopes", errors: bool = True) -> DataFrame:
         """A row per `item` and `parameter`.

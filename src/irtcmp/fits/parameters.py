@@ -17,7 +17,8 @@ def parameter_table(fit: Fit, errors: bool) -> pd.DataFrame:
     if fit.sampled:
         draws = rotated_values(model, fit.estimate.values, fit.solution)
         mcse = mean_error(draws)
-        columns |= {"mcse": mcse, "half_width": Z95 * mcse, **convergence(draws)._asdict()}
+        checks = convergence(draws) if model.rotation else fit.convergence
+        columns |= {"mcse": mcse, "half_width": Z95 * mcse, **checks._asdict()}
     table = pd.DataFrame({"parameter": rotated_model(model).labels, **columns})
     return table if columns["estimate"][model.n_free :].any() else table.iloc[: model.n_free]
 

@@ -4,12 +4,12 @@ They come from the log-likelihood's expansion about the posterior mean.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.data import MISSING
 from irtcmp.likelihood.marginal import Marginal
 from irtcmp.model.directions import item_owners

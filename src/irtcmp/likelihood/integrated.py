@@ -31,11 +31,16 @@ class IntegratedLikelihood:
     """For (item, person) `y` and (draw, parameter) `values`. Threads may share an instance.
 
     A coarse rule errs by nearly the same amount at every draw. So it is used for all of them,
-    and a few draws measure what finer rules would add.
+    and a few draws measure what finer rules would add. `share` is a `map` that may use threads.
     """
 
     def __init__(
-        self, model: Model, y: NDArray[np.int8], values: Floats, tick: Callable[[], None]
+        self,
+        model: Model,
+        y: NDArray[np.int8],
+        values: Floats,
+        tick: Callable[[], None],
+        share: Callable[..., list[dict[str, Floats]]],
     ) -> None:
         self.values, self._answered, point = values, y.T != MISSING, values.mean(axis=0)
         level = sum(bool(self._answered.sum() <= limit) for limit in _CHEAP)
@@ -43,7 +48,7 @@ class IntegratedLikelihood:
         if self.rule.on_lines and level == 0:
             self.rule = self.rule.finer()
         self.expansion = Expansion(self.rule, y, point, tick)
-        self._rules = [self.rule]
+        self._rules, self._share = [self.rule], share
         self._probed: dict[tuple[int, str], Floats] = {}
         self._refinements: dict[str, Refinement] = {}
 
@@ -73,7 +78,7 @@ class IntegratedLikelihood:
             if step == len(self._rules):
                 self._rules.append(self._rules[-1].finer())
             draws = [k * len(self.values) // _PROBES for k in range(_PROBES)]
-            found = [self._terms(self._rules[step], draw, [unit]) for draw in draws]
+            found = self._share(lambda draw: self._terms(self._rules[step], draw, [unit]), draws)
             for each in found[0]:
                 self._probed[step, each] = np.array([terms[each] for terms in found])
         return self._probed.pop((step, unit))

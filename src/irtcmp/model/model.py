@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.data import MISSING, Responses
 from irtcmp.errors import InputError
 from irtcmp.kernels.ops import NUMPY

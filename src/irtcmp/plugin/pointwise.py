@@ -4,12 +4,12 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.fits.convergence import mean_error
 from irtcmp.fits.fit import Fit
 from irtcmp.fits.subset import Subset

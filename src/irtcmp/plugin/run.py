@@ -1,7 +1,9 @@
 """What the orchestrator lends to a backend or an index while it works."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from threading import Semaphore
 from typing import TypeVar
@@ -36,16 +38,33 @@ class Run:
     idle: Semaphore | None = None
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
-        """`function` of each task, in order, on up to `jobs` threads and any that are idle."""
-        tasks, threads = list(tasks), self.jobs
-        while self.idle and threads < len(tasks) and self.idle.acquire(blocking=False):
-            threads += 1
-        if threads == 1:
-            return [function(task) for task in tasks]
-        pool = ThreadPoolExecutor(threads)
-        try:
-            return list(pool.map(function, tasks))
-        finally:
-            pool.shutdown(cancel_futures=True)
-            if self.idle and threads > self.jobs:
-                self.idle.release(threads - self.jobs)
+        """`function` of each task, in order, on up to `jobs` threads and any that fall idle."""
+        waiting, results = deque(enumerate(tasks)), dict[int, R]()
+        helpers: list[Future[None]] = []
+
+        def work(between: Callable[[], None] = lambda: None) -> None:
+            try:
+                for k, task in _drained(waiting):
+                    between()
+                    results[k] = function(task)
+            finally:
+                waiting.clear()  # After an error, no thread takes another task.
+
+        def recruit() -> None:
+            while len(helpers) < min(self.jobs - 1, len(waiting)):
+                helpers.append(pool.submit(work))
+            while (idle := self.idle) and len(helpers) < len(waiting) and idle.acquire(False):
+                helpers.append(pool.submit(work))
+                helpers[-1].add_done_callback(lambda _: idle.release())
+
+        with ThreadPoolExecutor(len(waiting) + 1) as pool:
+            work(recruit)
+        for helper in helpers:
+            helper.result()
+        return [results[k] for k in range(len(results))]
+
+
+def _drained(queue: deque[T]) -> Iterator[T]:
+    with suppress(IndexError):
+        while True:
+            yield queue.popleft()

@@ -5,7 +5,7 @@ import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property  # noqa: TID251
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any

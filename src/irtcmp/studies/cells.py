@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from irtcmp.caching import cached_property
 from irtcmp.comparison import Column, Plan, make_plan
 from irtcmp.data import Responses
 from irtcmp.errors import InputError, nearest

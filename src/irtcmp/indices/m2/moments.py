@@ -5,11 +5,10 @@ product of their scores. Scores are centred at the model's means: that changes n
 complete data, and with missing data it makes the direction of an item's scale irrelevant.
 """
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.data import MISSING
 from irtcmp.likelihood.margins import (
     N_TERMS,

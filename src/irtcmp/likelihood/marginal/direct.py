@@ -3,12 +3,12 @@
 The kernels run in float32, and the sums over items in float64.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irtcmp.caching import cached_property
 from irtcmp.data import MISSING
 from irtcmp.kernels import calls, vmath
 from irtcmp.kernels.jit import jit, simd

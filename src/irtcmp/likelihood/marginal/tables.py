@@ -4,10 +4,9 @@ A pattern's likelihood is then a product of table rows, and summing over the spe
 curve along the primary.
 """
 
-from functools import cached_property
-
 import numpy as np
 
+from irtcmp.caching import cached_property
 from irtcmp.kernels import calls
 from irtcmp.kernels.jit import jit
 from irtcmp.likelihood.marginal import products

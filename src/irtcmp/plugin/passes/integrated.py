@@ -3,10 +3,11 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
+from irtcmp.caching import cached_property
 from irtcmp.data import MISSING
 from irtcmp.fits.fit import Fit
 from irtcmp.fits.subset import Subset, precision, spread_positions
@@ -81,7 +82,9 @@ class _Source:
         self.counts = (fit.y != MISSING).sum(axis=0)
         values = fit.estimate.values.reshape(-1, fit.model.n_free)
         chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK_RESPONSES), axis=1)
-        self.chunks = [IntegratedLikelihood(fit.model, y, values, self._tick) for y in chunks]
+        self.chunks = [
+            IntegratedLikelihood(fit.model, y, values, self._tick, run.map) for y in chunks
+        ]
         self._offsets = values - values.mean(axis=0)
         # With so many parameters, only the Hessian explains much; other controls are noise.
         self._wide = fit.model.n_free > max(len(self.counts) / 2, _WIDE)

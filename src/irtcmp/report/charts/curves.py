@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from irtcmp.caching import cached_property
 from irtcmp.errors import InputError, nearest
 from irtcmp.fits.curves import Curves
 from irtcmp.model.model import Floats

@@ -4,7 +4,7 @@ import numpy as np
 
 from irtcmp.comparison import Comparison
 from irtcmp.errors import InputError
-from irtcmp.fits.convergence import LEAST_ESS, MOST_RHAT, Convergence, convergence
+from irtcmp.fits.convergence import LEAST_ESS, MOST_RHAT
 from irtcmp.model.model import Floats
 from irtcmp.plugin import Fit
 from irtcmp.report.drawing import (
@@ -29,16 +29,9 @@ _MOST_CHAINS = 8
 _MOST_POINTS = 500
 
 
-def measured(fit: Fit) -> Convergence:
-    """R-hat and effective sample size of the parameters as they were sampled."""
-    if not fit.sampled:
-        raise InputError(f"{fit.model.name!r} on {fit.backend} has no draws")
-    return convergence(fit.estimate.values)
-
-
-def traces(fit: Fit, known: Convergence | None = None) -> Chart:
+def traces(fit: Fit) -> Chart:
     """The chains of the parameters that mix worst."""
-    (rhat, ess), values = known or measured(fit), fit.estimate.values[:_MOST_CHAINS]
+    (rhat, ess), values = fit.convergence, fit.estimate.values[:_MOST_CHAINS]
     by_turns = np.column_stack([np.argsort(-rhat), np.argsort(ess)]).ravel().tolist()
     shown = np.arange(values.shape[1])[:: -(-values.shape[1] // _MOST_DRAWS)]
     panels = []
@@ -53,9 +46,9 @@ def traces(fit: Fit, known: Convergence | None = None) -> Chart:
     return Chart(f"Traces of {fit.model.name} on {fit.backend}", caption, panels)
 
 
-def rhat(fit: Fit, known: Convergence | None = None) -> Chart:
+def rhat(fit: Fit) -> Chart:
     """Each parameter's R-hat against its effective sample size."""
-    rhats, ess = known or measured(fit)
+    rhats, ess = fit.convergence
     order = np.argsort(-np.maximum((rhats - 1) / (MOST_RHAT - 1), LEAST_ESS / ess.clip(min=1)))
     shown = order[:_MOST_POINTS]
     sound = (rhats[shown] <= MOST_RHAT) & (ess[shown] >= LEAST_ESS)

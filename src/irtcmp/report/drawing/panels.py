@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
 import numpy as np
 
+from irtcmp.caching import cached_property
 from irtcmp.errors import printable
 from irtcmp.model.model import Floats
 from irtcmp.report.drawing.colours import FAINT

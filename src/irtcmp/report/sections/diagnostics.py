@@ -102,9 +102,9 @@ def _chains(
     comparison: Comparison, cell: FitResult, measures: dict[tuple[str, str], Convergence]
 ) -> Iterator[Block]:
     fit = comparison.fit(cell.model, cell.backend, traits=False)
-    known = measures[cell.model, cell.backend] = sampling.measured(fit)
-    yield sampling.traces(fit, known)
-    yield sampling.rhat(fit, known)
+    measures[cell.model, cell.backend] = fit.convergence
+    yield sampling.traces(fit)
+    yield sampling.rhat(fit)
 
 
 def _fits(fits: Sequence[FitResult], measures: dict[tuple[str, str], Convergence]) -> Table:
