@@ -12,6 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -78,9 +80,12 @@ def main(folder, n_persons, quick):
     write(folder, "six", truth, 30, n_persons, models=models)
     compare(folder, "tiny")  # Compiles.
     name, repeats = ("tiny", 1) if quick else ("six", 3)
-    turns = [[compare(folder, name, "--jobs", n) for n in "12"] for _ in range(repeats)]
-    one, two = map(min, zip(*turns))
+    on = partial(compare, folder, name, "--jobs")
+    with ThreadPoolExecutor(2) as pool:
+        turns = [(on("1"), on("2"), max(pool.map(on, "11"))) for _ in range(repeats)]
+    one, two, pair = map(min, zip(*turns))
     print(f"six models: {one[0]:.1f} s on one core, {two[0]:.1f} s on two: {one[0] / two[0]:.2f}x")
+    print(f"the machine's limit, from two one-core runs at once: {2 * one[0] / pair[0]:.2f}x")
     print(f"peak memory: {one[1]:.2f} GB and {two[1]:.2f} GB")
 
 

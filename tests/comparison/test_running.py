@@ -1,5 +1,7 @@
+import gc
 import pickle
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -228,3 +230,14 @@ def test_threads_fill_the_caches_of_different_objects_at_once():
     objects = Slow(), Slow()
     places = Run(jobs=2).map(lambda each: each.place, objects)
     assert sorted(places) == [0, 1] and places == [each.place for each in objects]
+
+
+def test_the_indices_leave_no_cycle_that_holds_a_fits_draws(frame, models):
+    plan = plan_request(None, frame, models=models[2:], backends=[{"kind": "gibbs", "draws": 100}])
+    gc.disable()
+    try:
+        grid = fill_grid(plan, jobs=1, inspect=weakref.ref)
+        (entry,) = grid.entries.values()
+        assert entry.inspected() is None
+    finally:
+        gc.enable()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -28,6 +28,7 @@ _CHUNK_RESPONSES = 2**17  # Whose terms are held at once.
 _WIDE = 300  # Parameters.
 _KEPT_BYTES = 2**29  # Of terms, from one round for the next.
 _CELLS = 2**18  # In a block.
+_ACTIVITY = "integrating the traits out"
 
 
 def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> list[Outcome]:
@@ -79,6 +80,7 @@ class _Source:
 
     def __init__(self, fit: Fit, run: Run) -> None:
         self.fit, self.run = fit, run
+        self._tick = partial(run.progress, _ACTIVITY, None)
         self.counts = (fit.y != MISSING).sum(axis=0)
         values = fit.estimate.values.reshape(-1, fit.model.n_free)
         chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK_RESPONSES), axis=1)
@@ -130,7 +132,7 @@ class _Source:
         new = [draw for draw in draws.tolist() if draw not in kept]
 
         def work(k: int) -> dict[str, np.ndarray]:
-            self.run.progress("integrating the traits out", k / len(new))
+            self.run.progress(_ACTIVITY, k / len(new))
             terms = chunk.terms(new[k], units)
             return terms | {
                 unit: x.astype(np.float32) for unit, x in terms.items() if unit == "response"
@@ -170,9 +172,6 @@ class _Source:
             return outcome
         error = sum(chunk.refinement(index.unit).error for chunk in self.chunks)
         return replace(outcome, integration_error=_per_log(index) * error)
-
-    def _tick(self) -> None:
-        self.run.progress("integrating the traits out", None)
 
 
 def _blocks(rows: Sequence[np.ndarray], offset: Floats) -> Iterator[Block]:
