@@ -3,6 +3,9 @@
 Each row is scaled to a largest value of 1 at every primary node, so the products need no
 exponentials and do not underflow. On a long test a posterior covers few nodes, and means over it
 skip the others.
+
+Nodes run by vector of primary nodes, then by specific node. So the vector from primary node g has
+its nodes together, from `g * depth` for `depth` specific nodes, and they fill the cache evenly.
 """
 
 import numpy as np
@@ -22,17 +25,23 @@ _VANISHING = 1e-22  # A weight that is negligible even times 1 / probability.
 
 
 @jit
+def _nodes(g: int, depth: int) -> range:
+    """Where the vectors start that pair the primary nodes from g with each specific node."""
+    return range(g * depth, (g + WIDTH) * depth, WIDTH)
+
+
+@jit
 def scale_rows(rows: Floats, scale: Floats) -> None:
     """Turn logs into scaled rows, and set the (cell, primary node) logs of their scales."""
-    n = scale.shape[1]
+    n, depth = scale.shape[1], rows.shape[1] // scale.shape[1]
     for cell in range(len(rows)):
         row, top = rows[cell], scale[cell]
         for g in range(0, n, WIDTH):
-            highest = load(row, g)
-            for m in range(g + n, len(row), n):
+            highest = load(row, g * depth)
+            for m in _nodes(g, depth):
                 highest = larger(highest, load(row, m))
             store(top, g, highest)
-            for m in range(g, len(row), n):
+            for m in _nodes(g, depth):
                 store(row, m, larger(load(row, m) - highest, full(_FLOOR)))
         for m in range(len(row)):
             row[m] = vmath.exp(row[m])
@@ -41,15 +50,15 @@ def scale_rows(rows: Floats, scale: Floats) -> None:
 @jit
 def invert(rows: Floats, scale: Floats, out: Floats) -> None:
     """Set `out` to 1 / probability."""
-    n = scale.shape[1]
+    n, depth = scale.shape[1], rows.shape[1] // scale.shape[1]
     factors = np.empty(n)
     for cell in range(len(rows)):
         row, inverse, logs = rows[cell], out[cell], scale[cell]
         for g in range(n):
             factors[g] = vmath.exp(vmath.where(logs[g] < -200.0, 200.0, -logs[g]))
-        for start in range(0, len(row), n):
-            for g in range(0, n, WIDTH):
-                store(inverse, start + g, load(factors, g) / load(row, start + g))
+        for g in range(0, n, WIDTH):
+            for m in _nodes(g, depth):
+                store(inverse, m, load(factors, g) / load(row, m))
 
 
 @simd
@@ -81,7 +90,7 @@ def _join(
         for g in range(low, high, WIDTH):
             added = full(0.0)
             for s in range(len(prior)):
-                m = s * n + g
+                m = g * len(prior) + s * WIDTH
                 product = full(prior[s]) if begin == first else load(joint, m) * load(sums, g)
                 for k in range(np.uintp(begin), np.uintp(end)):
                     product *= load(rows, of.cells[k] * size + m)
@@ -132,7 +141,7 @@ def add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out: 
                     continue
                 _join(of, p, prior, rows, g, g + WIDTH, joint, sums, unused)
                 weight /= load(sums, g)
-                for m in range(g, size, n):
+                for m in _nodes(g, len(prior)):
                     count = load(joint, m) * weight
                     if len(cells) > _RUN and largest(count * count) < _NEGLIGIBLE**2:
                         continue
@@ -169,12 +178,13 @@ def expect(
         if nested:
             _join(of, p, prior, rows, low, high, joint, sums, unused)
             for g in range(low, high, WIDTH):
-                share, first, last = full(1.0) / load(sums, g), g, size - n + g
+                share, first = full(1.0) / load(sums, g), g * len(prior)
+                last = first + (len(prior) - 1) * WIDTH
                 while largest(load(joint, first) * share) < _VANISHING:
-                    first += n
+                    first += WIDTH
                 while largest(load(joint, last) * share) < _VANISHING:
-                    last -= n
-                spans[g, 0], spans[g, 1] = first // n, last // n + 1
+                    last -= WIDTH
+                spans[g, 0], spans[g, 1] = first, last + WIDTH
                 store(sums, g, share)
         last = of.cell_start[p + 1]
         persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
@@ -183,8 +193,8 @@ def expect(
             for r in range(start[cell], start[cell + 1]):
                 for g in range(low, high if nested else 0, WIDTH):  # The mean over the specific.
                     mean = full(0.0)
-                    for s in range(spans[g, 0], spans[g, 1]):
-                        mean += load(joint, s * n + g) * load(functions, r * size + s * n + g)
+                    for m in range(spans[g, 0], spans[g, 1], WIDTH):
+                        mean += load(joint, m) * load(functions, r * size + m)
                     store(means, g, mean * load(sums, g))
                 for k in persons:
                     i, mean = of.persons[k], full(0.0)

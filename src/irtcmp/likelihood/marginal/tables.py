@@ -43,14 +43,15 @@ def derivatives(at: Parameters, items: Ints, sizes: Ints, eta: Floats) -> tuple[
 
 
 class Grid:
-    """What a cluster's tables share at all values. Nodes run by specific node, then by primary."""
+    """What a cluster's tables share at all values. Its nodes are in the order of `products`."""
 
     def __init__(self, at: Parameters, cluster: Cluster, primary: Floats, specific: Floats) -> None:
         assert cluster.axis is not None and len(primary) % WIDTH == 0
         self.items, self.axis, self.specific = cluster.items, cluster.axis, cluster.specific
         self.sizes = np.array([len(at.model.categories[j]) for j in self.items])
         factors = cluster.with_specific(at.primaries[[self.axis]])
-        self.nodes = np.stack(np.meshgrid(primary, specific)).reshape(2, -1)[: len(factors)]
+        pairs = np.broadcast_arrays(primary.reshape(-1, 1, WIDTH), specific[:, None])
+        self.nodes = np.stack(pairs).reshape(2, -1)[: len(factors)]
         self.loadings = np.ix_(self.items, factors)
         self.slope_slot = at.slope_slot[self.loadings]
         self.prior = normal_weights(specific)
