@@ -13,12 +13,22 @@ import numpy as np
 from irtcmp.kernels import vmath
 from irtcmp.kernels.jit import jit, simd
 from irtcmp.likelihood.marginal.patterns import Patterns
-from irtcmp.likelihood.marginal.vectors import WIDTH, full, larger, largest, load, store, total
+from irtcmp.likelihood.marginal.vectors import (
+    WIDTH,
+    Vector,
+    full,
+    larger,
+    largest,
+    load,
+    store,
+    total,
+)
 from irtcmp.model.model import Floats, Ints
 
 RULED_OUT = -1e30
 _FLOOR = -69.0  # Of a scaled row's logarithm: `_RUN` such rows multiply to 1e-240.
 _RUN = 8
+_SMALL = 1e-40  # A product from which another run could underflow.
 _CACHED = 2**16  # Numbers: half a megabyte.
 _NEGLIGIBLE = 1e-11  # A weight, in persons.
 _VANISHING = 1e-22  # A weight that is negligible even times 1 / probability.
@@ -28,6 +38,28 @@ _VANISHING = 1e-22  # A weight that is negligible even times 1 / probability.
 def _nodes(g: int, depth: int) -> range:
     """Where the vectors start that pair the primary nodes from g with each specific node."""
     return range(g * depth, (g + WIDTH) * depth, WIDTH)
+
+
+@simd
+def _multiply(joint: Floats, g: int, depth: int, factor: Vector) -> None:
+    for m in _nodes(g, depth):
+        store(joint, m, load(joint, m) * factor)
+
+
+@simd
+def _within(vector: Vector, limit: float) -> bool:
+    return largest(vector * vector) < limit * limit
+
+
+@simd
+def _span(joint: Floats, g: int, depth: int, least: float) -> tuple[int, int]:
+    """The start and end of `_nodes`, less the vectors at each end that stay within `least` of 0."""
+    first, last = g * depth, (g + WIDTH) * depth - WIDTH
+    while first < last and _within(load(joint, first), least):
+        first += WIDTH
+    while first < last and _within(load(joint, last), least):
+        last -= WIDTH
+    return first, last + WIDTH
 
 
 @jit
@@ -74,25 +106,27 @@ def _join(
 ) -> None:  # fmt: skip
     """Set `joint` to the prior times pattern p's rows, and `sums` to its sum over the specific.
 
-    That is at the primary nodes from `low` to `high`. Long products are rescaled on the way, and
+    That is at the primary nodes from `low` to `high`. Small products are rescaled on the way, and
     the logs of what was divided out are added to `logs`.
     """
-    n, size = len(sums), len(joint)
+    size, depth = len(joint), len(prior)
     first, last = of.cell_start[p], of.cell_start[p + 1]
-    if size == n:  # Without a specific, every scaled row is 1.
+    if depth == 1:  # Without a specific, every scaled row is 1.
         last = first
-    for begin in range(first, max(last, first + 1), _RUN):
-        if begin > first:
-            for node in range(np.uintp(low), np.uintp(high)):
-                logs[node] += vmath.log(sums[node])
-                sums[node] = 1.0 / sums[node]
-        end = min(begin + _RUN, last)
-        for g in range(low, high, WIDTH):
+    for g in range(low, high, WIDTH):
+        added = full(1.0)
+        for begin in range(first, max(last, first + 1), _RUN):
+            factor = full(1.0)
+            if largest(full(_SMALL) - added) > 0.0:
+                factor /= added
+                for node in range(np.uintp(g), np.uintp(g + WIDTH)):
+                    logs[node] += vmath.log(sums[node])
             added = full(0.0)
-            for s in range(len(prior)):
-                m = g * len(prior) + s * WIDTH
-                product = full(prior[s]) if begin == first else load(joint, m) * load(sums, g)
-                for k in range(np.uintp(begin), np.uintp(end)):
+            cells = range(np.uintp(begin), np.uintp(min(begin + _RUN, last)))
+            for s in range(depth):
+                m = g * depth + s * WIDTH
+                product = full(prior[s]) if begin == first else load(joint, m) * factor
+                for k in cells:
                     product *= load(rows, of.cells[k] * size + m)
                 store(joint, m, product)
                 added += product
@@ -137,25 +171,22 @@ def add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out: 
                 weight = full(0.0)
                 for k in range(of.person_start[p], of.person_start[p + 1]):
                     weight += load(weights, of.persons[k] * n + g)
-                if largest(weight * weight) < _NEGLIGIBLE**2:
+                if _within(weight, _NEGLIGIBLE):
                     continue
                 _join(of, p, prior, rows, g, g + WIDTH, joint, sums, unused)
-                weight /= load(sums, g)
-                for m in _nodes(g, len(prior)):
-                    count = load(joint, m) * weight
-                    if len(cells) > _RUN and largest(count * count) < _NEGLIGIBLE**2:
-                        continue
-                    for c in cells:
-                        place = of.cells[c] * size + m
-                        store(out, place, load(out, place) + count)
+                _multiply(joint, g, len(prior), weight / load(sums, g))
+                first, end = _span(joint, g, len(prior), _NEGLIGIBLE * (len(cells) > 2 * _RUN))
+                for c in cells:
+                    row = of.cells[c] * size
+                    for m in range(first, end, WIDTH):
+                        store(out, row + m, load(out, row + m) + load(joint, m))
 
 
 @simd
 def _reached(of: Patterns, p: int, weights: Floats, g: int) -> bool:
     """Whether pattern p's persons have weight at the primary nodes from g."""
     for k in range(of.person_start[p], of.person_start[p + 1]):
-        weight = load(weights, of.persons[k] * weights.shape[1] + g)
-        if not largest(weight * weight) < _VANISHING**2:
+        if not _within(load(weights, of.persons[k] * weights.shape[1] + g), _VANISHING):
             return True
     return False
 
@@ -178,14 +209,8 @@ def expect(
         if nested:
             _join(of, p, prior, rows, low, high, joint, sums, unused)
             for g in range(low, high, WIDTH):
-                share, first = full(1.0) / load(sums, g), g * len(prior)
-                last = first + (len(prior) - 1) * WIDTH
-                while largest(load(joint, first) * share) < _VANISHING:
-                    first += WIDTH
-                while largest(load(joint, last) * share) < _VANISHING:
-                    last -= WIDTH
-                spans[g, 0], spans[g, 1] = first, last + WIDTH
-                store(sums, g, share)
+                _multiply(joint, g, len(prior), full(1.0) / load(sums, g))
+                spans[g, 0], spans[g, 1] = _span(joint, g, len(prior), _VANISHING)
         last = of.cell_start[p + 1]
         persons = range(np.uintp(of.person_start[p]), np.uintp(of.person_start[p + 1]))
         for place in range(of.cell_start[p], last + 1):
@@ -195,7 +220,7 @@ def expect(
                     mean = full(0.0)
                     for m in range(spans[g, 0], spans[g, 1], WIDTH):
                         mean += load(joint, m) * load(functions, r * size + m)
-                    store(means, g, mean * load(sums, g))
+                    store(means, g, mean)
                 for k in persons:
                     i, mean = of.persons[k], full(0.0)
                     for g in range(low, high, WIDTH):

@@ -5,7 +5,7 @@ more than the work. With these, products and sums of table rows stay in register
 """
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -18,6 +18,8 @@ from irtcmp.kernels.lanes import broadcast
 from irtcmp.model.model import Floats
 
 WIDTH = 8
+
+Vector: TypeAlias = Any
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 
