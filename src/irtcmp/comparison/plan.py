@@ -14,6 +14,7 @@ from irtcmp.errors import InputError
 from irtcmp.fits.description import model_options
 from irtcmp.indices import irtcmp_indices
 from irtcmp.plugin import Backend, Index, Model, Responses, Rule
+from irtcmp.plugin.passes.integrated import most_kept_bytes
 
 # Those that a backend can feed are computed when no index is asked for.
 _DEFAULT_INDICES: Sequence[tuple[str, Any]] = (
@@ -105,7 +106,8 @@ class Plan:
                 f"{free / 1e9:,.1f} GB are free; ask for fewer draws or chains, use fewer persons "
                 "or factors, or fit it by em"
             )
-        return free // max(needs[largest], 1)
+        terms = most_kept_bytes(self.responses.codes.size)
+        return max(free // (needs[largest] + terms), 1)
 
 
 def make_plan(

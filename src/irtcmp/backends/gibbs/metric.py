@@ -7,6 +7,7 @@ import numpy as np
 
 from irtcmp.backends.gibbs.posterior import Posterior, Singles, State, gradient
 from irtcmp.kernels.jit import simd
+from irtcmp.model.directions import item_owners
 from irtcmp.model.model import FIXED, Floats, Ints, Model
 
 _NUDGE = 0.01
@@ -111,15 +112,15 @@ def _independent_blocks(model: Model, size: int) -> list[Ints]:
     Specific slopes come first, so that each is moved by a single coordinate of the metric.
     """
     order = np.argsort(~model.specific, kind="stable")
-    touched = [
-        [k for k in dict.fromkeys([*slopes[order].tolist(), *index.tolist()]) if k != FIXED]
+    owned = np.flatnonzero(item_owners(model) >= 0)
+    alone = set(owned.tolist())
+    own = [
+        [k for k in dict.fromkeys([*slopes[order].tolist(), *index.tolist()]) if k in alone]
         for index, slopes in zip(model.item_index, model.slope_index)
     ]
-    users = np.bincount([k for positions in touched for k in positions], minlength=size)
-    own = [[k for k in positions if users[k] == 1] for positions in touched]
     width = max(map(len, own))
     items = np.array([positions + [FIXED] * (width - len(positions)) for positions in own]).T
-    return [blocks for blocks in (items, np.flatnonzero(users != 1)[:, None]) if blocks.size]
+    return [blocks for blocks in (items, np.delete(np.arange(size), owned)[:, None]) if blocks.size]
 
 
 def _inverse_root(curvature: Floats) -> Floats:

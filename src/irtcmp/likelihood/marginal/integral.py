@@ -2,18 +2,19 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from irtcmp.errors import InputError
 from irtcmp.likelihood.items import compile_items
-from irtcmp.likelihood.marginal import curves
+from irtcmp.likelihood.marginal import curves, means
 from irtcmp.likelihood.marginal.direct import Direct
 from irtcmp.likelihood.marginal.grids import choose_grids
+from irtcmp.likelihood.marginal.means import Want
 from irtcmp.likelihood.marginal.missing import MissingInformation
 from irtcmp.likelihood.marginal.parameters import Parameters
-from irtcmp.likelihood.marginal.patterns import Chunk, group_persons
+from irtcmp.likelihood.marginal.patterns import group_persons
 from irtcmp.likelihood.marginal.primaries import (
     Integrand,
     Points,
@@ -30,8 +31,6 @@ from irtcmp.likelihood.marginal.weights import normal_weights, normalise
 from irtcmp.model.model import Floats, Ints, Model
 
 _WIDE = 0.35  # A posterior SD.
-
-_Want = Literal["loglik", "gradient", "scores", "inverses", "moments"]
 
 
 class Pointwise(NamedTuple):
@@ -197,11 +196,11 @@ class Marginal:
                 table.add_curves(patterns, total[table.grid.axis])
             yield Integrand(chunk.y, nodes, total, spare, bool(tables), direct, at.cholesky), tables
 
-    def _per_person(self, at: Parameters, want: _Want) -> tuple[Floats, Floats]:
+    def _per_person(self, at: Parameters, want: Want) -> tuple[Floats, Floats]:
         loglik, out = (np.concatenate(parts) for parts in zip(*self._integrate(at, want)))
         return loglik[self._row_of], out[self._row_of]
 
-    def _integrate(self, at: Parameters, want: _Want) -> Iterator[tuple[Floats, Floats]]:
+    def _integrate(self, at: Parameters, want: Want) -> Iterator[tuple[Floats, Floats]]:
         """Per chunk, the log-likelihoods and (person, slot) means; for a gradient, their total."""
         model = self.model
         width = {"loglik": 0, "inverses": model.n_items, "moments": 2 * model.n_factors}
@@ -209,15 +208,16 @@ class Marginal:
             chunk = self._chunks[k]
             out = np.zeros((1 if want == "gradient" else len(f.y), width.get(want, at.n_slots)))
             if self._reduction.on_grid:
-                loglik, weights = _over_grid(f, at, chunk.counts, want, out)
+                loglik, weights = means.over_grid(f, at, chunk.counts, want, out)
             else:
                 loglik, weights = self._over_points(f, at, k, want, out)
-            if want != "loglik":
-                self._over_tables(tables, chunk, weights, want, out)
+            for table, patterns in zip(tables, chunk.patterns):
+                self._tick()
+                means.add_from_table(table, patterns, weights[table.grid.axis], want, out)
             yield loglik, out
 
     def _over_points(
-        self, f: Integrand, at: Parameters, k: int, want: _Want, out: Floats
+        self, f: Integrand, at: Parameters, k: int, want: Want, out: Floats
     ) -> tuple[Floats, Floats]:
         """Chunk k's log-likelihoods, and its posteriors as weights on the curves' nodes."""
         counts = self._chunks[k].counts
@@ -234,7 +234,7 @@ class Marginal:
                 theta = tails.centres(rows, points.theta) if tails else points.theta
                 curves.add_node_weights(f.nodes, rows, theta, weights, node_weights)
             places = slice(None) if want == "gradient" else rows
-            _add_means(points, weights, at, want, own := out[places])
+            means.add_from_points(points, weights, at, want, own := out[places])
             out[places] = own
         if tails:
             tails.spread(node_weights)
@@ -265,50 +265,6 @@ class Marginal:
         for rows in f.batches(np.arange(len(f.y)), 8 * len(f.nodes)):
             self._tick()
             yield rows, f.nodes[None, None], f.curves[0, rows], []
-
-    def _over_tables(
-        self, tables: list[Table], chunk: Chunk, weights: Floats, want: _Want, out: Floats
-    ) -> None:
-        for table, patterns in zip(tables, chunk.patterns):
-            self._tick()
-            own = weights[table.grid.axis]
-            if want == "gradient":
-                table.add_gradient(patterns, own, out[0])
-            elif want == "scores":
-                table.expect(patterns, own, table.score_columns, out)
-            elif want == "inverses":
-                table.expect(patterns, own, table.inverse_columns, out)
-            elif table.grid.specific is not None:
-                table.expect(patterns, own, table.moment_columns, out)
-
-
-def _over_grid(
-    f: Integrand, at: Parameters, counts: Floats, want: _Want, out: Floats
-) -> tuple[Floats, Floats]:
-    """As `Marginal._over_points`, for one primary. The curves turn into the weights."""
-    loglik = normalise(f.curves[0], np.log(normal_weights(f.nodes)))
-    if want == "moments":
-        for power in (1, 2):
-            out[:, 2 * at.primaries[0] + power - 1] = (f.curves[0] * f.nodes**power).sum(axis=1)
-    elif want == "gradient":
-        f.curves[0] *= counts[:, None]
-    return loglik, f.curves
-
-
-def _add_means(points: Points, weights: Floats, at: Parameters, want: _Want, out: Floats) -> None:
-    """Add the (row, slot) posterior means that the tables do not supply."""
-    if want == "moments":
-        for power in (1, 2):
-            means = (points.theta**power * weights[:, None]).sum(axis=2)
-            out[:, 2 * at.primaries + power - 1] = means
-        for cluster in points.direct:
-            cluster.add_moments(weights, out)
-    elif want == "inverses":
-        for cluster in points.direct:
-            cluster.add_inverses(weights, out)
-    else:
-        d_cholesky = points.differentiate(weights, out) @ points.z.mT
-        out[:, at.cholesky_slots] += d_cholesky.reshape(len(out), -1, at.cholesky.size).sum(axis=1)
 
 
 def integration_error(coarse: Floats, fine: Floats) -> float:

@@ -53,6 +53,11 @@ def integrated_pass(indices: Sequence[PointwiseIndex], fit: Fit, run: Run) -> li
     return [outcomes[k] for k in range(len(indices))]
 
 
+def most_kept_bytes(n_responses: int) -> int:
+    """Roughly what the pass may hold beside a fit."""
+    return min(4 * _MOST * n_responses, _KEPT_BYTES)
+
+
 def _small_error(n_draws: int, n_free: int) -> float:
     """A Monte Carlo error on the log scale that is small enough, whatever more draws would give.
 
