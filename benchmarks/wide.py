@@ -4,7 +4,7 @@
 
 By default each size is fitted as a bifactor GPCM, and each family and structure at the `usual`
 size. `--cross` takes all combinations. Each case has a process to itself, on one core, so the
-peak memory is its own. Compilation is not counted.
+peak memory is its own. A short stage is repeated, and its least time is given.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -91,11 +92,14 @@ def responses_for(size, family, structure):
 def time_case(size, family, structure, backend, cli):
     seconds = {}
 
-    def timed(stage, work, compiles=False):
-        for _ in range(1 + compiles):
+    def timed(stage, work, most=9):
+        taken = []
+        while len(taken) < most and sum(taken) < 3.0:
+            result = None  # The peak memory is that of one run.
             began = time.perf_counter()
             result = work()
-            seconds[stage] = time.perf_counter() - began
+            taken.append(time.perf_counter() - began)
+        seconds[stage] = min(taken)
         return result
 
     model = {"family": family, "structure": {"kind": structure, **structures(size)[structure]}}
@@ -105,7 +109,7 @@ def time_case(size, family, structure, backend, cli):
         frame = timed("simulate", lambda: responses_for(size, family, structure))
         frame.to_csv(folder / "data.csv", index=False)
         (folder / "spec.yaml").write_text(json.dumps(spec))
-        plan = timed("read", lambda: plan_request(folder / "spec.yaml", None, ()), compiles=True)
+        plan = timed("read", lambda: plan_request(folder / "spec.yaml", None, ()))
         cell, responses = plan.cells[0], plan.responses
         if cell.unsupported:
             return f"unsupported: {cell.unsupported}"
@@ -115,16 +119,16 @@ def time_case(size, family, structure, backend, cli):
         for stage, wanted in STAGES.items():
             indices = [plugin("index", **options) for options in wanted]
             if indices[0].needs <= cell.backend.provides and not indices[0].unsupported(cell.model):
-                timed(stage, lambda indices=indices: evaluate(indices, fit, run))
-        timed("table", fit.parameters)
-        timed("scores", fit.scores)
+                timed(stage, lambda indices=indices: evaluate(indices, replace(fit), run))
+        timed("table", lambda: replace(fit).parameters())
+        timed("scores", lambda: replace(fit).scores())
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         if cli:
             command = [sys.executable, "-m", "irtcmp", "compare", "spec.yaml", "--jobs", "1"]
             command += ["--out", "run"]
-            timed("cli", lambda: subprocess.run(command, cwd=folder, capture_output=True))
+            timed("cli", lambda: subprocess.run(command, cwd=folder, capture_output=True), 1)
             timed("report", lambda: irtcmp.load(folder / "run").write_report(folder / "r.html"))
-    stages = ", ".join(f"{stage} {taken:.2f}" for stage, taken in seconds.items())
+    stages = ", ".join(f"{stage} {taken:.3f}" for stage, taken in seconds.items())
     return f"{fit.status}; {stages}; {peak:.2f} GB"
 
 

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from builders import groups, item_names, simulated
 
+import irtcmp
 from irtcmp.backends.em import EM
 from irtcmp.data import Responses
 from irtcmp.families import GeneralizedPartialCredit, Graded, ThreePL
 from irtcmp.likelihood import information
+from irtcmp.likelihood.integrated import IntegratedLikelihood
 from irtcmp.likelihood.marginal import Marginal, reduction, tables
 from irtcmp.likelihood.simulate import simulate
 from irtcmp.model.build import build_model
 from irtcmp.plugin import Run
-from irtcmp.structures import Bifactor, TwoTier, Unidimensional
+from irtcmp.structures import Bifactor, Correlated, TwoTier, Unidimensional
 
 ITEMS = item_names(90)
 EVEN = Bifactor(specifics=groups(120, 3))
@@ -107,8 +109,45 @@ def test_nodes_that_are_ruled_out_would_add_nothing(family, monkeypatch):
 
     skipping = results()
     with monkeypatch.context() as patch:
-        patch.setattr(tables, "_NEGLIGIBLE", 1.0)
+        patch.setattr(tables, "_FAR_BELOW", 1.0)
         assert np.abs(rule.loglik(values) - skipping[0]).max() > 0.01
     monkeypatch.setattr(tables, "_MANY_NODES", np.inf)
     for ours, theirs in zip(skipping, results()):
         np.testing.assert_allclose(ours, theirs, atol=1e-7)
+
+
+@pytest.fixture(
+    scope="module", params=[EVEN, Correlated(factors=groups(120, 2))], ids=lambda s: s.kind
+)
+def few_persons(request):
+    model, _, values = simulated(Graded(), request.param, 120, n_categories=5)
+    values[model.slope_index[model.loads]] *= 1.5
+    codes = simulate(model, values, 40, np.random.default_rng(0))[0]
+    spec = {"family": "grm", "structure": request.param}
+    return irtcmp.fit(codes, spec, {"kind": "gibbs", "draws": 50, "chains": 2})
+
+
+def test_points_follow_draws_that_move_far(few_persons):
+    model, y = few_persons.model, few_persons.y
+    draws = few_persons.estimate.values.reshape(-1, model.n_free)
+    likelihood = IntegratedLikelihood(model, y, draws, y.shape[1], lambda: None, Run().map)
+    for k in range(3, len(draws), 20):
+        terms = likelihood.terms(k, ["response"])
+        exact = on_tables(model, y, draws[k], 3).pointwise(draws[k])
+        for unit, expected in zip(("person", "response"), exact):
+            found = terms[unit] + likelihood.refinement(unit).offset
+            assert found.sum() == pytest.approx(expected.sum(), abs=0.1)
+
+
+def test_the_errors_of_sharp_items_are_those_of_a_fine_rule(monkeypatch):
+    structure = Bifactor(specifics=groups(24, 4))
+    model, _, values = simulated(Graded(), structure, 24, n_categories=5)
+    values[model.slope_index[:, 1:][model.loads[:, 1:]]] = 2.5
+    values[np.unique(np.concatenate(model.item_index))] *= 1.5
+    codes = simulate(model, values, 400, np.random.default_rng(0))[0]
+    responses = Responses.from_codes(codes, model.items, model.categories)
+    estimate = EM().fit(model, responses, Run())
+    found = information.covariance(model, responses, estimate).diagonal()
+    monkeypatch.setattr(information, "_rule_for_curvature", lambda *at: Marginal(*at[:3], 3))
+    expected = information.covariance(model, responses, estimate).diagonal()
+    np.testing.assert_allclose(np.sqrt(found), np.sqrt(expected), rtol=0.01, equal_nan=False)

@@ -108,7 +108,7 @@ def _marginal(fit: Fit) -> Group:
     terms = _room(fit, fit.responses.n_persons, np.float64)
     marginal = Marginal(fit.model, fit.y, fit.point)
     for row, draw in zip(terms, values.reshape(-1, values.shape[2])):
-        row[:] = marginal.loglik(draw)
+        row[:] = marginal.following(draw).loglik(draw)
     return _labelled(fit, {"response": ((*DRAWS, "person"), terms.reshape(*values.shape[:2], -1))})
 
 

@@ -81,7 +81,7 @@ def _traits(model: Model, y: NDArray[np.int8], draws: Floats, level: int = 2) ->
     for first in range(0, y.shape[1], _AT_ONCE):
         persons = slice(first, first + _AT_ONCE)
         marginal = Marginal(model, np.ascontiguousarray(y[:, persons]), point, level)
-        means, sds = np.stack([marginal.traits(values) for values in chosen], axis=1)
+        means, sds = np.stack([marginal.following(x).traits(x) for x in chosen], axis=1)
         mean[persons] = means.mean(axis=0)
         sd[persons] = np.sqrt((sds**2).mean(axis=0) + means.var(axis=0))
     return Traits(mean, sd)

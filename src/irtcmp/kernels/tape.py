@@ -16,7 +16,8 @@ from irtcmp.kernels.graph import Node, ancestors
 from irtcmp.kernels.jit import jit
 
 _OPS = ["add", "multiply", "subtract", "negative", "exp", "log", "divide"]
-_OPS += ["where", "less", "sqrt", "log1p", "expm1", "abs", "detach", "with_slope"]
+_OPS += ["where", "less", "sqrt", "log1p", "expm1", "abs"]
+_OPS += ["detach", "with_slope"]  # These pass their first argument on.
 (_ADD, _MULTIPLY, _SUBTRACT, _NEGATIVE, _EXP, _LOG, _DIVIDE) = range(7)
 (_WHERE, _LESS, _SQRT, _LOG1P, _EXPM1, _ABS) = range(7, 13)
 

@@ -15,8 +15,7 @@ from irtcmp.model.directions import item_owners, rotation_directions
 from irtcmp.model.estimate import Estimate
 from irtcmp.model.model import Floats, Ints, Model
 
-_STEP = 1e-4
-_WIDE_STEP = 1e-2  # Taken both ways. In float32, a short one would hardly move a small `guessing`.
+_STEP = 1e-2  # Taken both ways. In float32, a short one would hardly move a small `guessing`.
 _SIMULATED = 40  # Persons per parameter, which leaves the errors about 1% too large.
 
 
@@ -60,9 +59,14 @@ def covariance(
 def _rule_for_curvature(
     model: Model, y: NDArray[np.int8], values: Floats, tick: Callable[[], None]
 ) -> Marginal:
-    """In a long test, the scores' posterior variance nearly cancels the items' own curvature."""
+    """In a sharp test, the scores' posterior variance nearly cancels the items' own curvature.
+
+    The coarsest rule gives that variance well enough only where it has many points and no grid.
+    """
     rule = Marginal(model, y, values, 0, tick, pooled=True)
-    return rule.moved(values, 2, np.inf) if rule.on_lines else rule
+    if rule.n_primaries == model.n_factors > 2:
+        return rule
+    return rule.moved(values, 2 if rule.on_lines else 1, np.inf)
 
 
 def _expected(
@@ -85,12 +89,13 @@ def _hessian(objective: Objective, rule: Marginal, u: Floats, jacobian: Floats) 
     The entries between items are the missing information. The rest are differences of the
     gradient: with those entries known, one nudge serves a parameter of every item at once.
     """
-    owners, gradient = item_owners(objective.model), objective(rule, u)[1]
+    owners = item_owners(objective.model)
 
-    def column_sum(positions: Ints, step: float) -> Floats:
-        moved = u.copy()
-        moved[positions] += step
-        return (objective(rule, moved)[1] - gradient)[: len(owners)] / step
+    def column_sum(positions: Ints) -> Floats:
+        step = np.zeros_like(u)
+        step[positions] = _STEP
+        change = objective(rule, u + step)[1] - objective(rule, u - step)[1]
+        return change[: len(owners)] / (2 * _STEP)
 
     hessian = jacobian.T @ rule.missing_information(objective.values(u)) @ jacobian
     same = owners[:, None] == owners
@@ -98,9 +103,8 @@ def _hessian(objective: Objective, rule: Marginal, u: Floats, jacobian: Floats) 
     ranks = np.where(owners >= 0, np.tril(same, -1).sum(axis=1), -1)
     for rank in range(ranks.max() + 1):
         nudged = np.flatnonzero(ranks == rank)
-        own = (column_sum(nudged, _WIDE_STEP) + column_sum(nudged, -_WIDE_STEP)) / 2
-        own -= hessian[:, nudged].sum(axis=1)
+        own = column_sum(nudged) - hessian[:, nudged].sum(axis=1)
         hessian[:, nudged] += same[:, nudged] * own[:, None]
     for shared in np.flatnonzero(owners < 0):
-        hessian[shared] = hessian[:, shared] = column_sum(np.array([shared]), _STEP)
+        hessian[shared] = hessian[:, shared] = column_sum(np.array([shared]))
     return hessian

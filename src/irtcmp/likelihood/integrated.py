@@ -17,6 +17,9 @@ from irtcmp.model.model import Floats, Model
 _CHEAP = 10_000, 1_000
 _PROBES = 4  # Draws at which finer rules are tried.
 _FINEST = 3
+# Draws shift the traits' scale by about 1 / sqrt(persons). Unless the posteriors' variance is this
+# many times that shift's, each person's points must follow the draws.
+_STEADY = 20
 _TOLERANCE = 0.25  # On the total of 1,000 persons.
 
 
@@ -28,10 +31,11 @@ class Refinement(NamedTuple):
 
 
 class IntegratedLikelihood:
-    """For (item, person) `y` and (draw, parameter) `values`. Threads may share an instance.
+    """For (item, person) `y` and (draw, parameter) `values` from a fit to `n_persons`.
 
     A coarse rule errs by nearly the same amount at every draw. So it is used for all of them,
-    and a few draws measure what finer rules would add. `share` is a `map` that may use threads.
+    and a few draws measure what finer rules would add. `share` is a `map` that may use threads,
+    and threads may share an instance.
     """
 
     def __init__(
@@ -39,14 +43,14 @@ class IntegratedLikelihood:
         model: Model,
         y: NDArray[np.int8],
         values: Floats,
+        n_persons: int,
         tick: Callable[[], None],
         share: Callable[..., list[dict[str, Floats]]],
     ) -> None:
         self.values, self._answered, point = values, y.T != MISSING, values.mean(axis=0)
         level = sum(bool(self._answered.sum() <= limit) for limit in _CHEAP)
         self.rule = Marginal(model, y, point, level, tick)
-        if self.rule.on_lines and level == 0:
-            self.rule = self.rule.finer()
+        self._follows = self.rule.on_lines or n_persons * self.rule.width**2 < _STEADY
         self.expansion = Expansion(self.rule, y, point, tick)
         self._rules, self._share = [self.rule], share
         self._probed: dict[tuple[int, str], Floats] = {}
@@ -84,6 +88,8 @@ class IntegratedLikelihood:
         return self._probed.pop((step, unit))
 
     def _terms(self, rule: Marginal, draw: int, units: Collection[str]) -> dict[str, Floats]:
+        if self._follows:
+            rule = rule.following(self.values[draw])
         if "response" not in units:
             return {"person": rule.loglik(self.values[draw])}
         person, response = rule.pointwise(self.values[draw])

@@ -20,10 +20,8 @@ _DELTA = 1e-5
 def starting_values(model: Model, responses: Responses) -> Floats:
     """Free parameters near the maximum likelihood estimate."""
     ogive = fit_ogive(model, responses)
-    values = np.zeros(model.n_free)
+    values = model.rough_values()
     values[model.correlation_index] = ogive.correlations
-    for block in model.blocks:
-        values[block.index] = block.start
     communality = (ogive.loadings @ model.correlation(values) * ogive.loadings).sum(axis=1)
     communality = communality.clip(min=1e-4)
     latent = np.sqrt(communality / (1.0 - communality))

@@ -144,11 +144,11 @@ class Model:
         return np.array([kind.family.residual_sd for kind in self.item_types])[self.type_of]
 
     @cached_property
-    def log_concave(self) -> NDArray[np.bool_]:
-        """Per item, whether its log-probabilities are concave in the predictor: not if guessing."""
+    def log_concave(self) -> bool:
+        """Whether all log-probabilities are concave in the predictor. Guessing spoils that."""
         firsts, eta = np.unique(self.type_of, return_index=True)[1], np.arange(-8.0, 8.5, 0.5)
         bends = [np.diff(self.log_probs(j, eta, self.rough_values()), 2, axis=0) for j in firsts]
-        return np.array([bend.max() < 1e-6 for bend in bends])[self.type_of]
+        return all(bend.max() < 1e-6 for bend in bends)
 
     def rough_values(self) -> Floats:
         """Each parameter's declared start."""

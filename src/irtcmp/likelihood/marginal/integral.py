@@ -85,11 +85,14 @@ class Marginal:
 
     @property
     def on_lines(self) -> bool:
-        """Whether persons have a few nodes of their own along a single primary.
+        """Whether some factor has only a few nodes, along a line of each person's own."""
+        lone = self.n_primaries == 1 and not self._reduction.on_grid
+        return lone or any(grid is None for grid in self._grids.direct)
 
-        At level 0, those give a posterior's means well, but its variances only to about 1%.
-        """
-        return self.n_primaries == 1 and not self._reduction.on_grid
+    @property
+    def width(self) -> float:
+        """The SD of a typical person's posterior, where narrowest. On a grid, that of the prior."""
+        return float(np.median(np.concatenate([proposal.widths for proposal in self._fitted])))
 
     def moved(self, values: Floats, level: int, slack: float = 0.0) -> "Marginal":
         """A rule for other values, for less work than a new one.
@@ -100,6 +103,10 @@ class Marginal:
         rule = copy.copy(self)
         rule._lay_out(values, level, slack)
         return rule
+
+    def following(self, values: Floats) -> "Marginal":
+        """The rule with each person's points moved to their posterior at `values`."""
+        return self if self._reduction.on_grid else self.moved(values, self.level)
 
     def finer(self) -> "Marginal":
         """The rule of the next level."""
@@ -165,8 +172,7 @@ class Marginal:
             return
         # Near a singular matrix, a small change in a correlation turns the coordinates far.
         place = np.append(values, 8.0 * at.cholesky)
-        width = np.median(np.concatenate([proposal.widths for proposal in self._fitted]))
-        if np.abs(place - self._fitted_at).max() > slack * min(width / _WIDE, 1.0) ** 2:
+        if np.abs(place - self._fitted_at).max() > slack * min(self.width / _WIDE, 1.0) ** 2:
             pairs = zip(self._integrands(at, gridless=True), self._fitted)
             self._fitted = [adapt(f, at.n_slots, start) for (f, _), start in pairs]
             self._fitted_at = place

@@ -20,7 +20,7 @@ from irtcmp.likelihood.marginal.tables import derivatives, log_probabilities
 from irtcmp.model.model import Floats, Ints
 
 _NODES = np.linspace(-8.0, 8.0, 513)  # In SDs of an item's predictor.
-_NEGLIGIBLE = 1e-5  # A point's share of a person's posterior.
+_LEAST_SHARE = 1e-5  # A point's share of a person's posterior.
 _AT_ONCE = 2**19  # Scores.
 
 
@@ -56,7 +56,7 @@ class MissingInformation:
 
         `nodes` are those of each cluster's specific.
         """
-        kept = (weights > _NEGLIGIBLE).sum(axis=1).max()
+        kept = (weights > _LEAST_SHARE).sum(axis=1).max()
         heaviest = np.argsort(-weights, axis=1)[:, :kept]
 
         def at_heaviest(x: Floats, rows: slice) -> Singles:

@@ -29,6 +29,7 @@ RULED_OUT = -1e30
 _FLOOR = -69.0  # Of a scaled row's logarithm: `_RUN` such rows multiply to 1e-240.
 _RUN = 8
 _SMALL = 1e-40  # A product from which another run could underflow.
+_MANY_CELLS = 16  # In a pattern. With fewer, finding what to skip costs more than it saves.
 _CACHED = 2**16  # Numbers: half a megabyte.
 _NEGLIGIBLE = 1e-11  # A weight, in persons.
 _VANISHING = 1e-22  # A weight that is negligible even times 1 / probability.
@@ -175,7 +176,8 @@ def add_counts(of: Patterns, prior: Floats, rows: Floats, weights: Floats, out: 
                     continue
                 _join(of, p, prior, rows, g, g + WIDTH, joint, sums, unused)
                 _multiply(joint, g, len(prior), weight / load(sums, g))
-                first, end = _span(joint, g, len(prior), _NEGLIGIBLE * (len(cells) > 2 * _RUN))
+                least = _NEGLIGIBLE if len(cells) > _MANY_CELLS else 0.0
+                first, end = _span(joint, g, len(prior), least)
                 for c in cells:
                     row = of.cells[c] * size
                     for m in range(first, end, WIDTH):

@@ -70,7 +70,7 @@ def reduce_dimensions(model: Model, y: Codes | None = None) -> Reduction:
     def cluster(items: Ints, specific: int | None) -> Cluster:
         spanned = np.flatnonzero(loads[np.ix_(items, primaries)].any(axis=0))
         answered = _answered(y, items)
-        adaptive = specific is not None and bool(model.log_concave.all())
+        adaptive = specific is not None and model.log_concave
         long = adaptive and len(primaries) == 1 and answered * len(items) >= _LONG
         axis = None if long or len(spanned) > 1 else int(spanned.sum())
         return Cluster(items, specific, axis, answered, adaptive)

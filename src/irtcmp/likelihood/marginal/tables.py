@@ -18,7 +18,7 @@ from irtcmp.likelihood.marginal.weights import normal_weights
 from irtcmp.model.model import Floats, Ints
 
 _MANY_NODES = 128
-_NEGLIGIBLE = 50.0  # A fall in a log posterior, even were a peak missed or an answer left out.
+_FAR_BELOW = 50.0  # A fall in a log posterior, even were a peak missed or an answer left out.
 
 Columns = tuple[Ints, Ints, Floats]
 """(start, slots, functions): cell c's (row, node) functions are rows `start[c] : start[c + 1]`.
@@ -82,7 +82,7 @@ class Table:
         scale, heights = self.scale.take(ends, axis=1, mode="clip"), aligned(len(curves), len(ends))
         products.add_curves(patterns, self.grid.prior, scale, scale, heights)
         heights -= 0.5 * self.grid.nodes[0].take(ends, mode="clip") ** 2
-        low = heights < heights.max(axis=1, keepdims=True) - _NEGLIGIBLE
+        low = heights < heights.max(axis=1, keepdims=True) - _FAR_BELOW
         vectors[(low[:, :-1] & low[:, 1:])[:, : vectors.shape[1]]] = products.RULED_OUT
 
     def add_gradient(self, patterns: Patterns, weights: Floats, slots: Floats) -> None:

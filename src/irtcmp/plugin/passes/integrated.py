@@ -90,7 +90,8 @@ class _Source:
         values = fit.estimate.values.reshape(-1, fit.model.n_free)
         chunks = np.array_split(fit.y, math.ceil(self.counts.sum() / _CHUNK_RESPONSES), axis=1)
         self.chunks = [
-            IntegratedLikelihood(fit.model, y, values, self._tick, run.map) for y in chunks
+            IntegratedLikelihood(fit.model, y, values, len(self.counts), self._tick, run.map)
+            for y in chunks
         ]
         self._offsets = values - values.mean(axis=0)
         # With so many parameters, only the Hessian explains much; other controls are noise.
