@@ -66,7 +66,7 @@ def test_the_maximum_and_its_errors_are_those_of_the_tables(case, monkeypatch):
 
     values, variances = fitted()
     monkeypatch.setattr(reduction, "_LONG", np.inf)
-    monkeypatch.setattr(information, "_rule_for_curvature", lambda *at: on_tables(*at[:3], 1))
+    monkeypatch.setattr(information, "_first_rule", lambda *at: on_tables(*at[:3], 1))
     expected, expected_variances = fitted()
     assert np.abs((values - expected) / np.sqrt(expected_variances)).max() < 0.05
     np.testing.assert_allclose(np.sqrt(variances), np.sqrt(expected_variances), rtol=0.01)
@@ -148,6 +148,6 @@ def test_the_errors_of_sharp_items_are_those_of_a_fine_rule(monkeypatch):
     responses = Responses.from_codes(codes, model.items, model.categories)
     estimate = EM().fit(model, responses, Run())
     found = information.covariance(model, responses, estimate).diagonal()
-    monkeypatch.setattr(information, "_rule_for_curvature", lambda *at: Marginal(*at[:3], 3))
+    monkeypatch.setattr(information, "_first_rule", lambda *at: Marginal(*at[:3], 3))
     expected = information.covariance(model, responses, estimate).diagonal()
     np.testing.assert_allclose(np.sqrt(found), np.sqrt(expected), rtol=0.01, equal_nan=False)

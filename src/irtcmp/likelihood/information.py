@@ -16,6 +16,9 @@ from irtcmp.model.estimate import Estimate
 from irtcmp.model.model import Floats, Ints, Model
 
 _STEP = 1e-2  # Taken both ways. In float32, a short one would hardly move a small `guessing`.
+_FINEST = 2
+_PROBES = 3
+_ALLOWED = 0.02  # Error in a variance; twice that with over two joint factors.
 _SIMULATED = 40  # Persons per parameter, which leaves the errors about 1% too large.
 
 
@@ -40,33 +43,56 @@ def covariance(
     u = objective.transform.free(values, None if estimate.hyper is None else estimate.hyper[0, 0])
     y, limited = model.encode(responses), at_limit(model, values)
     if limited.any() and estimate.method != "map" and not observed:
-        jacobian, information = np.eye(n), _expected(model, y != MISSING, values, tick)
+        spread, flat = _inverse_root(model, values, _expected(model, y != MISSING, values, tick))
     else:
-        rule = _rule_for_curvature(model, y, values, tick)
+        rule = _first_rule(model, y, values, tick)
         jacobian = objective.jacobian(u, np.arange(n)[None])[0]
-        information = -_hessian(objective, rule, u, jacobian)
-
-    turns = rotation_directions(model, values)
-    basis = np.linalg.qr(turns, mode="complete")[0][:, turns.shape[1] :]
-    sizes, axes = np.linalg.eigh(basis.T @ (information + information.T) / 2 @ basis)
-    axes, curved = basis @ axes, sizes > 1e-6
-    spread = jacobian @ axes[:, curved] / np.sqrt(sizes[curved])
-    flat = np.linalg.norm(axes[:, ~curved], axis=1) > 0.1
+        allowed = _ALLOWED * (2 if rule.n_primaries > 2 else 1)
+        while True:
+            root, flat = _inverse_root(model, values, -_hessian(objective, rule, u, jacobian))
+            if rule.level >= _FINEST or _doubt(objective, rule, u, root) < allowed:
+                break
+            rule = rule.finer()
+        spread = jacobian @ root
     spread[flat | singular(model, values) | limited] = np.nan
     return spread @ spread.T
 
 
-def _rule_for_curvature(
+def _inverse_root(
+    model: Model, values: Floats, information: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """A root of the inverse, and which parameters lie along a direction without curvature."""
+    turns = rotation_directions(model, values)
+    basis = np.linalg.qr(turns, mode="complete")[0][:, turns.shape[1] :]
+    sizes, axes = np.linalg.eigh(basis.T @ (information + information.T) / 2 @ basis)
+    axes, curved = basis @ axes, sizes > 1e-6
+    return axes[:, curved] / np.sqrt(sizes[curved]), np.linalg.norm(axes[:, ~curved], axis=1) > 0.1
+
+
+def _first_rule(
     model: Model, y: NDArray[np.int8], values: Floats, tick: Callable[[], None]
 ) -> Marginal:
-    """In a sharp test, the scores' posterior variance nearly cancels the items' own curvature.
-
-    The coarsest rule gives that variance well enough only where it has many points and no grid.
-    """
+    """A line's few nodes give a posterior's variance too roughly to be worth a try."""
     rule = Marginal(model, y, values, 0, tick, pooled=True)
-    if rule.n_primaries == model.n_factors > 2:
-        return rule
-    return rule.moved(values, 2 if rule.on_lines else 1, np.inf)
+    return rule.moved(values, _FINEST, np.inf) if rule.on_lines else rule
+
+
+def _doubt(objective: Objective, rule: Marginal, u: Floats, root: Floats) -> float:
+    """Roughly the largest share by which the next finer rule would change a variance.
+
+    In a sharp test, the scores' posterior variance nearly cancels the items' own curvature, which
+    magnifies a rule's error. The two rules' curvatures are compared along draws of the estimate.
+    """
+    finer, n = rule.finer(), len(root)
+
+    def gap(step: Floats) -> Floats:
+        moved = u + np.pad(step, (0, len(u) - n))
+        return (objective(finer, moved)[1] - objective(rule, moved)[1])[:n]
+
+    draws = np.random.default_rng(0).normal(size=(_PROBES, root.shape[1])) @ root.T
+    size, base = _STEP / np.abs(draws).max(initial=_STEP), gap(np.zeros(n))
+    changes = np.array([gap(size * draw) - base for draw in draws]) / size @ root @ root.T
+    return float(np.sqrt(((changes**2).mean(axis=0) / ((root**2).sum(axis=1) + 1e-30)).max()))
 
 
 def _expected(

@@ -20,7 +20,7 @@ from irtcmp.likelihood.marginal.tables import derivatives, log_probabilities
 from irtcmp.model.model import Floats, Ints
 
 _NODES = np.linspace(-8.0, 8.0, 513)  # In SDs of an item's predictor.
-_LEAST_SHARE = 1e-5  # A point's share of a person's posterior.
+_LEFT_OUT = 5e-4  # At most this much of a person's posterior, in its lightest points.
 _AT_ONCE = 2**19  # Scores.
 
 
@@ -56,7 +56,7 @@ class MissingInformation:
 
         `nodes` are those of each cluster's specific.
         """
-        kept = (weights > _LEAST_SHARE).sum(axis=1).max()
+        kept = (weights > _LEFT_OUT / weights.shape[1]).sum(axis=1).max()
         heaviest = np.argsort(-weights, axis=1)[:, :kept]
 
         def at_heaviest(x: Floats, rows: slice) -> Singles:
