@@ -48,9 +48,10 @@ def covariance(
         rule = _first_rule(model, y, values, tick)
         jacobian = objective.jacobian(u, np.arange(n)[None])[0]
         allowed = _ALLOWED * (2 if rule.n_primaries > 2 else 1)
+        finest = 0 if rule.n_primaries == model.n_factors > 2 else _FINEST  # No grid, many points.
         while True:
             root, flat = _inverse_root(model, values, -_hessian(objective, rule, u, jacobian))
-            if rule.level >= _FINEST or _doubt(objective, rule, u, root) < allowed:
+            if rule.level >= finest or _doubt(objective, rule, u, root) < allowed:
                 break
             rule = rule.finer()
         spread = jacobian @ root

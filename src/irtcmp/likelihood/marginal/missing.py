@@ -21,6 +21,8 @@ from irtcmp.model.model import Floats, Ints
 
 _NODES = np.linspace(-8.0, 8.0, 513)  # In SDs of an item's predictor.
 _LEFT_OUT = 5e-4  # At most this much of a person's posterior, in its lightest points.
+_FAR_BELOW = 16.0  # A fall in the log posterior of a specific, past which nodes are left out.
+_WORTH_A_LOOK = 500  # Items times nodes, from which finding those nodes pays.
 _AT_ONCE = 2**19  # Scores.
 
 
@@ -89,6 +91,8 @@ class MissingInformation:
         traits[..., -1] = nodes
         traits[..., : theta.shape[2]] = theta[:, :, None]
         logs = logs.reshape(shares.size, -1)
+        if len(lookup.items) * nodes.shape[2] > _WORTH_A_LOOK:
+            traits, logs = _likeliest(lookup, y, traits.reshape(*logs.shape, -1), logs)
         scores = np.zeros((*logs.shape, own.stop - own.start), np.float32)
         _read(lookup, y, traits.reshape(logs.size, -1), logs.ravel(), scores.reshape(logs.size, -1))
         if nodes.shape[2] > 1:
@@ -120,6 +124,17 @@ def _tabulate(at: Parameters, cluster: Cluster) -> tuple[_Lookup, Ints]:
     return lookup, np.concatenate(slots)
 
 
+def _likeliest(
+    lookup: _Lookup, y: Codes, traits: Singles, logs: Singles
+) -> tuple[Singles, Singles]:
+    """Of (point, node, factor) traits and their prior logs, those where a posterior lies."""
+    heights, no_scores = logs.copy(), np.empty((0, 0), np.float32)
+    _read(lookup, y, traits.reshape(logs.size, -1), heights.ravel(), no_scores)
+    kept = (heights > heights.max(axis=1, keepdims=True) - _FAR_BELOW).sum(axis=1).max()
+    places = np.arange(len(logs))[:, None], np.argsort(-heights, axis=1)[:, :kept]
+    return traits[places], logs[places]
+
+
 def _add_covariances(scores: Singles, weights: Floats, times: Floats, total: Floats) -> Singles:
     """Add each row's covariance of its (point, column) scores, `times` over. Returns the means."""
     weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -147,6 +162,8 @@ def _read(of: _Lookup, y: Codes, traits: Singles, logs: Singles, scores: Singles
                 g = np.uint32(x)
                 high, low, h = np.float32(x - g), np.float32(1.0 + g - x), np.uint32(g + 1)
                 logs[m] += low * of.tables[cell, g, 0] + high * of.tables[cell, h, 0]
+                if not len(scores):
+                    continue
                 d_eta = low * of.tables[cell, g, 1] + high * of.tables[cell, h, 1]
                 for p in range(n):
                     d_p = low * of.tables[cell, g, 2 + p] + high * of.tables[cell, h, 2 + p]
