@@ -15,6 +15,7 @@ from irtcmp.fits.align import align
 from irtcmp.likelihood.boundary import at_limit
 from irtcmp.likelihood.information import covariance
 from irtcmp.likelihood.marginal import Marginal
+from irtcmp.likelihood.simulate import simulate
 from irtcmp.likelihood.start import starting_values
 from irtcmp.model.build import build_model
 from irtcmp.model.directions import item_owners
@@ -244,3 +245,15 @@ def test_starting_values_are_near_the_maximum(family, structure):
     start = starting_values(model, responses)
     at_start = Marginal(model, model.encode(responses), start, 1).loglik(start).sum()
     assert 0 < fit(model, responses).loglik - at_start < 0.005 * responses.n_observed
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_stated_error_covers_that_of_three_joint_factors(seed):
+    structure = TwoTier(primaries=groups(30, 2, "p"), specifics=groups(30, 5))
+    model, _, values = simulated(GPCM, structure, 30)
+    codes = simulate(model, values, 1000, np.random.default_rng(seed))[0]
+    responses = Responses.from_codes(codes, model.items, model.categories)
+    estimate = EM().fit(model, responses, Run())
+    point = estimate.values[0, 0]
+    finest = Marginal(model, model.encode(responses), point, 5).loglik(point).sum()
+    assert abs(estimate.loglik - finest) < 2 * estimate.loglik_error

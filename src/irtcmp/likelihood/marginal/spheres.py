@@ -33,7 +33,7 @@ def normal_points(n_dims: int, level: int) -> Rule:
     if n_dims == 1:
         nodes, masses = normal_nodes(level)
         return nodes[None], masses
-    radii, masses = _radii(n_dims, 3 + (2 * level if n_dims == 2 else level))
+    radii, masses = _radii(n_dims, 3 + level * min(n_dims, 3))
     if n_dims == 2:
         pairs = np.full(len(radii), 4 + 2 * level)
     else:
