@@ -69,9 +69,11 @@ def main(folder, n_persons, quick):
     models = [{"family": "grm"}, {"family": "gpcm"}]
     write(folder, "small", Unidimensional(), 6, 400, models=models, backends=["em"])
     compare(folder, "small")  # Compiles.
-    repeats = range(1 if quick else 5)
-    ours = min(compare(folder, "small")[0] for _ in repeats)
-    theirs = min(measured(folder, "Rscript", "-e", MIRT)[0] for _ in repeats)
+    turns = [
+        (compare(folder, "small")[0], measured(folder, "Rscript", "-e", MIRT)[0])
+        for _ in range(1 if quick else 9)
+    ]
+    ours, theirs = map(min, zip(*turns))
     print(f"small em comparison: {ours:.2f} s; Rscript with mirt: {theirs:.2f} s")
 
     models, truth = six_models(30), Bifactor(specifics=groups(30, 6, "s"))
